@@ -1,0 +1,1 @@
+"""What every layer shares: axes, errors, threads, tiles and archives."""

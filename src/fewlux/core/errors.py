@@ -1,0 +1,20 @@
+"""The error that bad input raises."""
+
+from collections.abc import Sequence
+from numbers import Integral
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message is one line that names the cause."""
+
+
+def shape_text(shape: Sequence[int]) -> str:
+    return "x".join(map(str, shape)) or "a single value"
+
+
+def require_whole(name: str, value: object, least: int, most: int | None = None) -> None:
+    """Refuse `value` unless it is a whole number from `least` to `most`."""
+    whole = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
+    if whole is None or whole < least or (most is not None and whole > most):
+        bounds = f"of {least} or more" if most is None else f"from {least} to {most}"
+        raise InputError(f"{name} must be a whole number {bounds}, not {value!r}")

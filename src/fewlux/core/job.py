@@ -1,0 +1,134 @@
+"""One running task: its shared options, its threads and its progress."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from fewlux.core.errors import InputError, require_whole
+
+EFFORTS = ("fast", "balanced", "best")
+MOST_THREADS = 1024
+
+Progress = Callable[[float], None]
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_worker = threading.local()
+
+
+@dataclass(frozen=True)
+class Job:
+    """What a method needs besides its data. ``Job()`` runs on the calling thread and reports nothing."""
+
+    effort: str = "balanced"
+    prior: Any = None
+    seed: int = 0
+    threads: int = 1
+    progress: Progress | None = None
+    pool: ThreadPoolExecutor | None = None
+    stopped: threading.Event = field(default_factory=threading.Event)
+
+    def report(self, done: float) -> None:
+        """Tell the user the fraction of this job that is done."""
+        if self.stopped.is_set():
+            raise CancelledError
+        if self.progress and not hasattr(_worker, "busy"):
+            self.progress(done)
+
+    def part(self, start: float, stop: float) -> "Job":
+        """The same job, with its progress counted from `start` to `stop` of this one's."""
+        return replace(self, progress=lambda done: self.report(start + done * (stop - start)))
+
+    def steps(self, count: int) -> Iterator["Job"]:
+        """`count` equal parts of this job."""
+        for step in range(count):
+            yield self.part(step / count, (step + 1) / count)
+            self.report((step + 1) / count)
+
+    def map(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+        """``work(item)`` for each item, in order, on the job's threads. A map inside a map runs inline."""
+        for done, outcome in enumerate(self._outcomes(work, items), 1):
+            self.report(done / len(items))
+            yield outcome
+
+    def run(self, work: Callable[[Item], object], items: Sequence[Item]) -> None:
+        """Like `map`, for work that writes its own result."""
+        deque(self.map(work, items), maxlen=0)
+
+    def _outcomes(self, work: Callable[[Item], Outcome], items: Sequence[Item]) -> Iterable[Outcome]:
+        if self.pool is None or len(items) == 1 or hasattr(_worker, "busy"):
+            yield from map(work, items)
+            return
+        # A short queue bounds the memory held by outcomes that wait for their turn.
+        queue: deque[Future[Outcome]] = deque()
+        for item in items:
+            queue.append(self.pool.submit(work, item))
+            if len(queue) > 3 * self.threads:
+                yield queue.popleft().result()
+        while queue:
+            yield queue.popleft().result()
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any job runs: its threads inside ours would oversubscribe."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.jobs = 0
+        self.limits = ExitStack()
+
+    def __enter__(self) -> None:
+        with self.lock:
+            self.jobs += 1
+            self.limits.enter_context(threadpool_limits(1, "blas"))
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.jobs -= 1
+            if not self.jobs:
+                self.limits.close()
+
+
+_serial_blas = _SerialBlas()
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def start_job(
+    *,
+    effort: str = "balanced",
+    prior: Any = None,
+    seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: Progress | None = None,
+) -> Iterator[Job]:
+    """Check the options that every task shares, and keep a pool of threads for the length of the block."""
+    if str(effort).lower() not in EFFORTS:
+        raise InputError(f"effort must be fast, balanced or best, not {effort!r}")
+    if str(device).lower() != "cpu":
+        raise InputError(f"device {device!r} is not available; this release runs on 'cpu'")
+    threads = available_cores() if threads is None else threads
+    require_whole("threads", threads, 1, MOST_THREADS)
+    require_whole("seed", seed, 0)
+    # A pool for each job, since threads do not survive a fork.
+    pool = ThreadPoolExecutor(threads, "fewlux", setattr, (_worker, "busy", True)) if threads > 1 else None
+    job = Job(effort.lower(), prior, seed, threads, progress, pool)
+    with _serial_blas:
+        try:
+            yield job
+            job.report(1.0)
+        finally:
+            job.stopped.set()
+            if pool:
+                pool.shutdown(cancel_futures=True)

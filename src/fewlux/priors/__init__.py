@@ -1,0 +1,1 @@
+"""Models of what images look like, and their training."""

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.extending import register_jitable
 
 # NaN and infinity keep their meaning; sums may be reordered and fused.
 _OPTIONS: dict[str, Any] = {
@@ -24,4 +25,5 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def subroutine(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function that only kernels call. It is cached as part of them."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    # Unlike njit, this does not compile a copy for each constant argument.
+    return register_jitable(**_OPTIONS)(function)

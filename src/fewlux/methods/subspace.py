@@ -1,0 +1,58 @@
+"""Miandji, Kronander and Unger, "Compressive Image Reconstruction in Reduced Union of Subspaces", 2015."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from fewlux.core.errors import InputError, require_whole
+from fewlux.core.job import Job
+from fewlux.kernels.canvas import from_canvas, to_canvas
+from fewlux.methods.samples import Fitted, Samples, Survey
+from fewlux.priors.ensemble import Ensemble
+from fewlux.priors.ensemble_fill import fill_with_ensemble
+from fewlux.priors.store import choose_prior
+
+STRIDES = {"fast": 6, "balanced": 3, "best": 1}
+
+
+@dataclass(frozen=True)
+class Subspace:
+    """Sparse recovery of each patch in the dictionary pair that suits its Delaunay estimate.
+
+    Attributes
+    ----------
+    stride
+        The distance between patches, from 1 to their side. By default 6, 3 or 1, by effort.
+    tolerance
+        The squared error at which a patch counts as represented, on data of about 0 to 1.
+    steps
+        The number of SL0 steps.
+    first_width, last_width
+        The width of SL0's Gaussian at its first and last step, relative to a patch's largest coefficient.
+    """
+
+    stride: int | None = None
+    tolerance: float = 1e-4
+    steps: int = 60
+    first_width: float = 0.5
+    last_width: float = 0.01
+
+    def __post_init__(self) -> None:
+        require_whole("steps", self.steps, 1, 10_000)
+        if not (self.tolerance >= 0 and 0 < self.last_width <= self.first_width < np.inf):
+            raise InputError("subspace needs a tolerance of 0 or more, and 0 < last_width <= first_width")
+
+    def fit(self, survey: Survey, job: Job) -> Fitted:
+        ensemble = choose_prior(job.prior, Ensemble, survey.channels, survey.channels == 3 and not survey.shared)
+        stride = min(STRIDES[job.effort], ensemble.box.side) if self.stride is None else self.stride
+        require_whole("stride", stride, 1, ensemble.box.side)
+        return Fitted(partial(self._fill, ensemble, stride), halo=2 * ensemble.box.side)
+
+    def _fill(self, ensemble: Ensemble, stride: int, samples: Samples, job: Job) -> np.ndarray:
+        side, shape = ensemble.box.side, samples.values.shape
+        first = to_canvas(samples.interpolated(job.part(0, 0.05)), side)
+        variance = to_canvas(np.broadcast_to(samples.variance, shape), side, np.inf)
+        widths = np.geomspace(self.first_width, self.last_width, self.steps, dtype=np.float32)
+        canvas = fill_with_ensemble(ensemble, first, variance, stride, float(self.tolerance), widths, job.part(0.05, 1))
+        return from_canvas(canvas, shape)

@@ -1,0 +1,75 @@
+"""Filling an image with an ensemble: membership, SL0 and averaging, over overlapping patches."""
+
+import numpy as np
+
+from fewlux.core.job import Job
+from fewlux.kernels.canvas import origins, starts
+from fewlux.kernels.dictionaries import smoothed_l0
+from fewlux.kernels.lanes import LANES, aligned
+from fewlux.kernels.patches import gather_batches, scatter_batches
+from fewlux.priors.ensemble import Ensemble
+
+BATCHES_A_TASK = 32
+STEP = 2.0
+NOISE_WIDTH = 2.5
+WINDOW_SPREAD = 0.3
+
+
+def _batch_by_member(places: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Origins in batches that share a pair, each batch's pair, and 1 for the lanes that are not padding."""
+    counts = np.bincount(members)
+    batches = -(-counts // LANES)
+    padding = batches * LANES - counts
+    order = np.argsort(members, kind="stable")
+    slots = np.arange(len(places)) + (np.cumsum(padding) - padding)[members[order]]
+    batched, used = np.zeros((batches.sum(), LANES), np.int64), np.zeros((batches.sum(), LANES), np.float32)
+    batched.flat[slots], used.flat[slots] = places[order], 1
+    return batched, np.repeat(np.arange(len(counts)), batches), used
+
+
+def fill_with_ensemble(
+    ensemble: Ensemble,
+    first: np.ndarray,
+    variance: np.ndarray,
+    stride: int,
+    tolerance: float,
+    widths: np.ndarray,
+    job: Job,
+) -> np.ndarray:
+    """A better canvas than `first`, which holds the samples wherever `variance` is finite."""
+    box, (height, channels, width) = ensemble.box, first.shape
+    offsets = box.offsets(first).transpose(1, 0, 2).flatten()
+    window = box.window(WINDOW_SPREAD).transpose(1, 0, 2).flatten()
+    grid = origins(first, starts(height, box.side, stride), starts(width, box.side, stride))
+    places = np.add.outer(grid, np.arange(0, channels, box.channels) * width).ravel()
+
+    def gather(canvas: np.ndarray, batched: np.ndarray) -> np.ndarray:
+        batches = aligned(len(batched), box.side, box.channels * box.side, LANES)
+        gather_batches(canvas, batched, offsets, batches)
+        return batches
+
+    def choose(start: int) -> np.ndarray:
+        chunk = places[start : start + BATCHES_A_TASK * LANES]
+        batches = gather(first, np.resize(chunk, (-(-len(chunk) // LANES), LANES)))
+        return ensemble.memberships(batches, tolerance)[: len(chunk)]
+
+    members = job.part(0, 0.3).map(choose, range(0, len(places), BATCHES_A_TASK * LANES))
+    batched, pairs, used = _batch_by_member(places, np.concatenate(list(members)))
+
+    def solve(part: slice) -> np.ndarray:
+        batches = gather(first, batched[part])
+        # Without its mean, a flat patch is exactly zero in every dictionary, and so stays flat.
+        by_channel = batches.reshape(len(batches), box.side, box.channels, box.side, LANES)
+        means = np.einsum("bycxl->bcl", by_channel)[:, None, :, None] / box.side**2
+        by_channel -= means
+        noise, scratch = gather(variance, batched[part]), aligned(2, box.size, LANES)
+        bases = ensemble.lefts, ensemble.rights
+        smoothed_l0(batches, batches.copy(), noise, pairs[part], *bases, widths, STEP, NOISE_WIDTH, scratch)
+        by_channel += means
+        return batches
+
+    sums, weights = np.zeros((2, *first.shape), np.float32)
+    parts = [slice(start, start + BATCHES_A_TASK) for start in range(0, len(batched), BATCHES_A_TASK)]
+    for batches, part in zip(job.part(0.3, 1).map(solve, parts), parts, strict=True):
+        scatter_batches(batches, batched[part], offsets, window, used[part], sums, weights)
+    return sums / weights

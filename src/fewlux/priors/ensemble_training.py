@@ -1,0 +1,76 @@
+"""Training an ensemble.
+
+Gurumoorthy, Rajwade, Banerjee and Rangarajan, "A Method for Compact Image Representation Using Sparse Matrix
+and Tensor Projections Onto Exemplar Orthonormal Bases", 2010.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy.fft import dct
+
+from fewlux.core.job import Job
+from fewlux.priors.ensemble import Ensemble, to_batches
+
+SIDE = 12
+SPARSITY_A_CHANNEL = 6
+ROUNDS = 40
+ANNEALED_ROUNDS = 20
+BATCHES_A_TASK = 256
+
+
+def _polar(matrix: np.ndarray) -> np.ndarray:
+    """The orthogonal matrix nearest to `matrix`."""
+    u, _, vt = np.linalg.svd(matrix)
+    return u @ vt
+
+
+def _improve(ensemble: Ensemble, patches: np.ndarray, members: np.ndarray, pair: int) -> tuple[np.ndarray, ...]:
+    """One round for one pair: sparse codes of its patches, then the bases that fit those codes best."""
+    left, right, own = ensemble.lefts[pair], ensemble.rights[pair], patches[members == pair]
+    # With rows outermost, each product is one large matrix product.
+    rows = np.ascontiguousarray(own.transpose(1, 0, 2)).reshape(len(left), -1)
+    half = (rows.reshape(-1, len(right)) @ right).reshape(rows.shape)
+    codes = (left.T @ half).reshape(len(left), len(own), len(right))
+    sizes = np.abs(codes)
+    ranked = np.sort(sizes.transpose(1, 0, 2).reshape(len(own), ensemble.box.size))
+    codes *= sizes >= ranked[:, -ensemble.sparsity, np.newaxis]
+    # A slight pull to the old bases settles the directions that no code uses.
+    left = _polar((half @ codes.reshape(rows.shape).T).astype(np.float64) + 1e-4 * left).astype(np.float32)
+    fit = (left.T @ rows).reshape(-1, len(right)).T @ codes.reshape(-1, len(right))
+    return left, _polar(fit.astype(np.float64) + 1e-4 * right)
+
+
+def _first_pairs(channels: int, count: int, random: np.random.Generator) -> list[np.ndarray]:
+    """Random rotations near the cosine basis; wholly random ones leave their finest atoms as noise."""
+    cosines, colours = (dct(np.eye(side), norm="ortho") for side in (SIDE, channels))
+    bases = cosines, np.kron(colours, cosines)
+    return [_polar(basis + random.normal(0, 0.5 / len(basis) ** 0.5, (count, *basis.shape))) for basis in bases]
+
+
+def _errors(ensemble: Ensemble, batches: np.ndarray, start: int) -> np.ndarray:
+    return ensemble.errors(batches[start : start + BATCHES_A_TASK], 0.0)[1]
+
+
+def train_ensemble(patches: np.ndarray, count: int, job: Job, on_round: Callable[[int, float], None]) -> Ensemble:
+    """`count` pairs for ``(patches, channels, SIDE, SIDE)`` values of about 0 to 1."""
+    random, channels = np.random.default_rng(job.seed), patches.shape[1]
+    patches = patches.transpose(0, 2, 1, 3).reshape(len(patches), SIDE, channels * SIDE)
+    batches, sparsity = to_batches(patches), SPARSITY_A_CHANNEL * channels
+    lefts, rights = _first_pairs(channels, count, random)
+    ensemble, objective = Ensemble(lefts, rights, sparsity, np.empty(0)), []
+    members = random.integers(count, size=len(patches))
+    for turn, part in enumerate(job.steps(ROUNDS), 1):
+        pairs = part.part(0, 0.5).map(partial(_improve, ensemble, patches, members), range(count))
+        lefts, rights = map(np.array, zip(*pairs, strict=True))
+        ensemble = Ensemble(lefts, rights, sparsity, np.empty(0))
+        parts = part.part(0.5, 1).map(partial(_errors, ensemble, batches), range(0, len(batches), BATCHES_A_TASK))
+        errors = np.concatenate(list(parts))[: len(patches)]
+        objective.append(float(errors.min(axis=1).mean()))
+        on_round(turn, objective[-1])
+        if turn < ANNEALED_ROUNDS:
+            # Gumbel noise draws each membership from the softmax of -error / temperature.
+            errors = errors - 0.1 * 0.8**turn * objective[-1] * random.gumbel(size=errors.shape)
+        members = errors.argmin(axis=1)
+    return Ensemble(lefts, rights, sparsity, np.array(objective))

@@ -1,0 +1,32 @@
+"""The trained priors that ship with the package."""
+
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from fewlux.core.archive import load_archive
+from fewlux.core.errors import InputError
+
+
+@cache
+def shipped(prior_type: Any, joint: bool) -> Any:
+    """The shipped prior of a type, for one channel at a time or for three `joint` ones."""
+    name = f"{prior_type.kind}-{'colour' if joint else 'grey'}.npz"
+    return prior_type.from_archive(load_archive(Path(__file__).with_name("trained") / name))
+
+
+def choose_prior(given: Any, prior_type: Any, channels: int, joint: bool) -> Any:
+    """The user's prior if it suits the method and an image of `channels`, or else the shipped one."""
+    if given is None:
+        return shipped(prior_type, joint)
+    if not isinstance(given, prior_type):
+        kind = getattr(given, "kind", type(given).__name__)
+        raise InputError(f"this method needs a prior of the kind {prior_type.kind!r}, not {kind!r}")
+    if given.box.channels not in (1, channels):
+        raise InputError(f"the prior was trained on {given.box.channels} joint channels; the image has {channels}")
+    return given
+
+
+def refuse_prior(given: Any, method: str) -> None:
+    if given is not None:
+        raise InputError(f"the method {method!r} takes no prior")

@@ -1,0 +1,99 @@
+"""Rebuilding an image from a fraction of its pixels."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fewlux.core.axes import from_planes, to_planes
+from fewlux.core.errors import InputError
+from fewlux.core.job import Progress, start_job
+from fewlux.core.numbers import result_type
+from fewlux.methods.table import resolve_method
+from fewlux.tasks.load import open_prior
+from fewlux.tasks.masks import known_planes
+from fewlux.tasks.noise_model import Noise, NoiseModel
+from fewlux.tasks.scan import Scan
+from fewlux.tasks.stills import still_planes
+
+
+def _require_work(known: np.ndarray) -> None:
+    if known.all():
+        raise InputError(
+            "nothing is missing: mark what is with known, missing or NaN "
+            "(--known, --missing or --missing-value on the command line)"
+        )
+    empty = np.flatnonzero(~known.any(axis=(1, 2)))
+    if len(empty):
+        raise InputError("no pixel is known" + (f" in channel {empty[0]}" if len(empty) < len(known) else ""))
+
+
+def inpaint(
+    image: ArrayLike,
+    known: ArrayLike | None = None,
+    *,
+    missing: ArrayLike | None = None,
+    method: Any = "auto",
+    effort: str = "balanced",
+    noise: Noise = None,
+    axes: str | None = None,
+    dtype: DTypeLike | None = None,
+    prior: Any = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    progress: Progress | None = None,
+    full_output: bool = False,
+) -> Any:
+    """Fill the missing pixels of an image.
+
+    Parameters
+    ----------
+    image
+        Real numbers in any units. NaN, infinity and masked values are missing.
+    known, missing
+        A mask of two levels that marks the known or the missing values. It has the image's axes, or just
+        y and x.
+    method
+        ``"auto"``, ``"subspace"``, ``"delaunay"``, or a dataclass from `fewlux.methods`.
+    effort
+        ``"fast"``, ``"balanced"`` or ``"best"``.
+    noise
+        The samples' standard deviation, a map of them, ``"poisson"`` for counts, or ``"auto"``. Without it,
+        samples are exact and come back bit for bit.
+    axes
+        The letters ``y``, ``x`` and ``c`` in the array's order; needed for over four channels.
+    dtype
+        The type of the result, by default the image's. Values are never rescaled.
+    prior
+        A prior from `fewlux.train`, or the path of one.
+    threads
+        By default, one for each core. The result is the same for any number.
+    device
+        ``"cpu"``.
+    seed
+        Chooses the samples that `full_output` holds back.
+    progress
+        Called with the fraction done.
+    full_output
+        Return a `fewlux.Result`, with each value's uncertainty and an estimate of the PSNR.
+
+    Examples
+    --------
+    >>> import numpy as np, fewlux
+    >>> ramp = np.add.outer(np.arange(40.0), np.arange(40.0))
+    >>> known = np.random.default_rng(0).random(ramp.shape) < 0.3
+    >>> filled = fewlux.inpaint(np.where(known, ramp, np.nan))
+    >>> bool(np.abs(filled - ramp).mean() < 0.1)
+    True
+    """
+    recipe = resolve_method("inpaint", method)
+    planes, axes = still_planes(image, axes)
+    out = np.empty(from_planes(planes, axes).shape, result_type(dtype, planes.dtype))
+    usable = known_planes(image, known, missing, axes)
+    _require_work(usable)
+    with start_job(effort=effort, prior=open_prior(prior), seed=seed, threads=threads, device=device, progress=progress) as job:
+        scan = Scan(planes, usable, NoiseModel.of(noise, planes, usable, axes))
+        fitted = recipe.fit(scan.survey, job)
+        scan.rebuild(fitted, to_planes(out, axes), job)
+    return out

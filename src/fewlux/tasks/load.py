@@ -1,0 +1,35 @@
+"""Opening the files that fewlux saves."""
+
+from os import PathLike
+from typing import Any
+
+from fewlux.core.archive import load_archive
+from fewlux.core.errors import InputError
+from fewlux.core.files import FilePath
+from fewlux.priors.ensemble import Ensemble
+
+
+def load(path: FilePath) -> Any:
+    """Open a measurement or a prior that was written by its ``save`` method or by the command.
+
+    Examples
+    --------
+    >>> taken = fewlux.load("taken.npz")  # doctest: +SKIP
+    """
+    archive = load_archive(path)
+    if archive.kind == "measurement":
+        from fewlux.sensing.measurement import Measurement
+
+        return Measurement.from_archive(archive)
+    for prior_type in (Ensemble,):
+        if archive.kind == prior_type.kind:
+            try:
+                return prior_type.from_archive(archive)
+            except (TypeError, ValueError) as error:
+                raise InputError(f"{path} is damaged: {error}") from error
+    raise InputError(f"{path} holds {archive.kind!r}, which is neither a measurement nor a prior")
+
+
+def open_prior(prior: Any) -> Any:
+    """`prior`, or what it holds if it is a path."""
+    return load(prior) if isinstance(prior, str | PathLike) else prior

@@ -1,0 +1,55 @@
+"""The `noise` option: what it says of each value, and the change of variable that it may call for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewlux.core.axes import align, from_planes
+from fewlux.core.errors import InputError
+from fewlux.core.numbers import real_array
+from fewlux.tasks.noise import noise_level
+
+Noise = ArrayLike | str | None
+
+
+@dataclass(frozen=True)
+class NoiseModel:
+    """Gaussian noise of standard deviation `sigma`, as planes, once values have been through `stabilise`."""
+
+    sigma: np.ndarray
+    level: float
+    poisson: bool = False
+
+    @classmethod
+    def of(cls, noise: Noise, planes: np.ndarray, known: np.ndarray, axes: str) -> "NoiseModel":
+        whole = (1, *planes.shape[1:])
+        if isinstance(noise, str) and noise.lower() == "poisson":
+            if planes.min(where=known, initial=0) < 0:
+                raise InputError("noise='poisson' needs counts, but the image has negative values")
+            return cls(np.broadcast_to(1.0, whole), float(planes.mean(where=known, dtype=np.float64)) ** 0.5, True)
+        if isinstance(noise, str):
+            if noise.lower() != "auto":
+                raise InputError(f"noise must be a standard deviation, a map of them, 'poisson' or 'auto', not {noise!r}")
+            noise = noise_level(planes, known)
+        sigma = real_array(0.0 if noise is None else noise, "noise")
+        if sigma.ndim:
+            sigma = align(sigma, "the noise map", from_planes(planes, axes).shape, axes)
+        spread, where = np.broadcast_arrays(sigma, known)
+        used = spread[where] if sigma.ndim else sigma
+        if not (np.isfinite(used) & (used >= 0)).all():
+            raise InputError("noise must be finite, and zero or more")
+        level = float(np.sqrt(np.mean(np.square(used, dtype=np.float64))))
+        return cls(sigma if sigma.ndim else np.broadcast_to(sigma, whole), level)
+
+    def stabilise(self, values: np.ndarray) -> np.ndarray:
+        """Anscombe's transform, which gives counts of any size a noise of about 1."""
+        return 2 * np.sqrt(np.maximum(values, 0, dtype=np.float64) + 3 / 8) if self.poisson else values
+
+    def restore(self, values: np.ndarray) -> np.ndarray:
+        """The mean count whose transformed counts average to `values`."""
+        if not self.poisson:
+            return values
+        # Mäkitalo and Foi's closed form of the exact unbiased inverse.
+        d, k = np.maximum(values, 1.5**0.5), 1.5**0.5
+        return np.maximum(d * d / 4 - 1 / 8 + (k / 4 + (5 / 8 * k / d - 11 / 8) / d) / d, 0)

@@ -1,0 +1,75 @@
+"""A whole incomplete image, served to a method one normalised tile at a time."""
+
+import numpy as np
+
+from fewlux.core.job import Job
+from fewlux.core.numbers import cast
+from fewlux.core.tiles import Window, run_tiles, tile_side
+from fewlux.core.units import WIDEST_OUTLIER, Units
+from fewlux.methods.samples import Fitted, Samples, Survey
+from fewlux.tasks.noise_model import NoiseModel
+
+CELL = 32
+
+
+def _cells(array: np.ndarray, side: int, combine: np.ufunc) -> np.ndarray:
+    """`combine` over each square cell of ``(c, y, x)`` planes."""
+    rows = [combine.reduce(array[:, top : top + side], axis=1) for top in range(0, array.shape[1], side)]
+    return combine.reduceat(np.stack(rows, axis=1), np.arange(0, array.shape[2], side), axis=2)
+
+
+class Scan:
+    def __init__(self, planes: np.ndarray, known: np.ndarray, noise: NoiseModel) -> None:
+        self.planes, self.known, self.noise = planes, known, noise
+        self.units = Units.of(planes, known)
+        if noise.poisson:
+            low, high = noise.stabilise(self.units.restore(np.array([0, 1])))
+            self.units = Units(low, high - low)
+        shared = len(known) == 1 and len(noise.sigma) == 1
+        self.survey = Survey(len(planes), shared, np.count_nonzero(known) / known.size)
+        self.gap, self.anchors = 0, None
+        if max(planes.shape[1:]) > tile_side(len(planes)):
+            gaps = (side for side in (CELL, CELL // 2) if not _cells(known, side, np.logical_or).all())
+            self.gap = next(gaps, CELL // 4)
+        if self.gap == CELL:
+            self.anchors = self._cell_anchors()
+
+    def _measured(self, window: Window) -> Samples:
+        known = self.known[:, *window]
+        values = self.units.remove(self.noise.stabilise(np.where(known, self.planes[:, *window], 0)))
+        sigma = np.where(known, self.noise.sigma[:, *window], 0) / np.float64(self.units.scale)
+        variance = np.square(np.minimum(sigma, WIDEST_OUTLIER), dtype=np.float32)
+        return Samples(np.where(known, values, 0), np.where(known, variance, np.inf))
+
+    def _cell_anchors(self) -> np.ndarray:
+        """For each cell with no sample, a value interpolated from other cells; NaN for the rest.
+
+        A tile inside a wide hole cannot see the hole's edge, so it is given these as samples.
+        """
+        strips = (self._measured((slice(top, top + CELL), slice(None))) for top in range(0, self.known.shape[1], CELL))
+        sums = np.concatenate([_cells(strip.values, CELL, np.add) for strip in strips], axis=1)
+        counts = _cells(self.known, CELL, np.add)
+        coarse = Samples((sums / np.maximum(counts, 1)).astype(np.float32), np.where(counts, 0, np.inf))
+        return np.where(counts, np.nan, coarse.interpolated(Job()))
+
+    def samples(self, window: Window) -> Samples:
+        samples = self._measured(window)
+        if self.anchors is not None:
+            centres = [np.minimum(np.arange(0, side, CELL) + CELL // 2, side - 1) for side in self.known.shape[1:]]
+            y, x = (axis[(axis >= part.start) & (axis < part.stop)] for axis, part in zip(centres, window, strict=True))
+            anchors = self.anchors[:, y[:, None] // CELL, x // CELL]
+            channel, row, column = np.nonzero(~np.isnan(anchors))
+            place = y[row] - window[0].start, x[column] - window[1].start
+            samples.values[channel, *place] = anchors[channel, row, column]
+            samples.variance[channel % len(samples.variance), *place] = 0
+        return samples
+
+    def rebuild(self, fitted: Fitted, out: np.ndarray, job: Job) -> None:
+        """Fill `out`, in its own type and the data's units. Exact samples come back untouched."""
+
+        def work(window: Window, part: Job) -> np.ndarray:
+            estimate = self.noise.restore(self.units.restore(fitted.apply(self.samples(window), part)))
+            exact = self.known[:, *window] & (self.noise.sigma[:, *window] == 0)
+            return np.where(exact, cast(np.where(exact, self.planes[:, *window], 0), out.dtype), cast(estimate, out.dtype))
+
+        run_tiles(work, out, max(fitted.halo, 3 * self.gap), job)

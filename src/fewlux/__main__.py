@@ -1,0 +1,5 @@
+"""``python -m fewlux``."""
+
+from fewlux.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,56 @@
+"""The table of commands, and the one place where an error becomes a line and an exit status."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from fewlux.cli.methods import methods
+from fewlux.core.errors import InputError
+
+COMMANDS = (methods,)
+BAD_INPUT = 2
+
+# Plain help: importing Rich to draw it would take as long as the rest of the start.
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"fewlux {version('fewlux')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Rebuild images from few measurements. Start with: fewlux demo"""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command line, by default the process's own, and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot spell must not fail a command whose work is done.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return app(list(arguments) or ["--help"], prog_name="fewlux", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        cause = error.format_message()
+    except InputError as error:
+        cause = str(error)
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError as error:
+        cause = f"not enough memory. {error}"
+    print("fewlux:", *cause.splitlines(), file=sys.stderr)
+    return BAD_INPUT

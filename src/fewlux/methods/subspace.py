@@ -13,7 +13,7 @@ from fewlux.priors.ensemble import Ensemble
 from fewlux.priors.ensemble_fill import fill_with_ensemble
 from fewlux.priors.store import choose_prior
 
-STRIDES = {"fast": 6, "balanced": 3, "best": 1}
+STRIDES = {"fast": 4, "balanced": 2, "best": 1}
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Subspace:
     Attributes
     ----------
     stride
-        The distance between patches, from 1 to their side. By default 6, 3 or 1, by effort.
+        The distance between patches, from 1 to their side. By default 4, 2 or 1, by effort.
     tolerance
         The squared error at which a patch counts as represented, on data of about 0 to 1.
     steps
@@ -34,9 +34,9 @@ class Subspace:
 
     stride: int | None = None
     tolerance: float = 1e-4
-    steps: int = 60
-    first_width: float = 0.5
-    last_width: float = 0.01
+    steps: int = 36
+    first_width: float = 0.15
+    last_width: float = 0.005
 
     def __post_init__(self) -> None:
         require_whole("steps", self.steps, 1, 10_000)

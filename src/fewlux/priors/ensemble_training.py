@@ -15,8 +15,11 @@ from fewlux.priors.ensemble import Ensemble, to_batches
 
 SIDE = 12
 SPARSITY_A_CHANNEL = 6
-ROUNDS = 40
-ANNEALED_ROUNDS = 20
+# The bases are fitted to codes this much denser than those that choose the pair. With so few terms alone,
+# the finer atoms are left to chance, and the ensemble rebuilds photographs worse than a cosine basis.
+DENSER_FIT = 4
+ROUNDS = 24
+ANNEALED_ROUNDS = 12
 BATCHES_A_TASK = 256
 
 
@@ -35,7 +38,7 @@ def _improve(ensemble: Ensemble, patches: np.ndarray, members: np.ndarray, pair:
     codes = (left.T @ half).reshape(len(left), len(own), len(right))
     sizes = np.abs(codes)
     ranked = np.sort(sizes.transpose(1, 0, 2).reshape(len(own), ensemble.box.size))
-    codes *= sizes >= ranked[:, -ensemble.sparsity, np.newaxis]
+    codes *= sizes >= ranked[:, -DENSER_FIT * ensemble.sparsity, np.newaxis]
     # A slight pull to the old bases settles the directions that no code uses.
     left = _polar((half @ codes.reshape(rows.shape).T).astype(np.float64) + 1e-4 * left).astype(np.float32)
     fit = (left.T @ rows).reshape(-1, len(right)).T @ codes.reshape(-1, len(right))
@@ -46,7 +49,7 @@ def _first_pairs(channels: int, count: int, random: np.random.Generator) -> list
     """Random rotations near the cosine basis; wholly random ones leave their finest atoms as noise."""
     cosines, colours = (dct(np.eye(side), norm="ortho") for side in (SIDE, channels))
     bases = cosines, np.kron(colours, cosines)
-    return [_polar(basis + random.normal(0, 0.5 / len(basis) ** 0.5, (count, *basis.shape))) for basis in bases]
+    return [_polar(basis + random.normal(0, 0.05 / len(basis) ** 0.5, (count, *basis.shape))) for basis in bases]
 
 
 def _errors(ensemble: Ensemble, batches: np.ndarray, start: int) -> np.ndarray:
@@ -56,6 +59,9 @@ def _errors(ensemble: Ensemble, batches: np.ndarray, start: int) -> np.ndarray:
 def train_ensemble(patches: np.ndarray, count: int, job: Job, on_round: Callable[[int, float], None]) -> Ensemble:
     """`count` pairs for ``(patches, channels, SIDE, SIDE)`` values of about 0 to 1."""
     random, channels = np.random.default_rng(job.seed), patches.shape[1]
+    # Even contrast keeps a few strong edges from ruling the fit; a steady mean teaches a constant atom.
+    detail = patches - patches.mean(axis=(1, 2, 3), keepdims=True)
+    patches = 0.5 + 0.1 * detail / (detail.std(axis=(1, 2, 3), keepdims=True) + 0.02)
     patches = patches.transpose(0, 2, 1, 3).reshape(len(patches), SIDE, channels * SIDE)
     batches, sparsity = to_batches(patches), SPARSITY_A_CHANNEL * channels
     lefts, rights = _first_pairs(channels, count, random)

@@ -1,0 +1,48 @@
+"""What a recipe for `recover` is given."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fewlux.sensing.base import Sensing
+
+# Each channel is moved to this mean, and all are scaled together to about this standard deviation.
+MEAN = 0.5
+DEVIATION = 0.2
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Find planes ``(c, y, x)`` with ``sensing.forward(planes) + white noise = values``.
+
+    A recipe has the method ``recover(problem, job)``, which returns float32 planes and the noise that it
+    assumed. A user's denoiser reaches it as ``job.prior(planes, sigma)``, on this problem's scale.
+
+    Attributes
+    ----------
+    sensing
+        Its typical gain is 1. Its rows are orthogonal (`row_gains` is not None) unless that is too costly.
+    values
+        Finite float32 readings, ``(c, count)``, of an image that spans about 0 to 1.
+    noise
+        The standard deviation of the noise in `values`, or None if the recipe must estimate it.
+    """
+
+    sensing: Sensing
+    values: np.ndarray
+    noise: float | None
+
+    @property
+    def centred_values(self) -> np.ndarray:
+        """The readings of the image less its mean."""
+        return self.values - self.sensing.forward(np.full(self.sensing.shape, MEAN, np.float32))
+
+    def orthonormalised(self) -> "Problem":
+        """The same problem with orthogonal rows scaled to length 1.
+
+        Noise is then white no longer: weak rows hold more of it, and `noise` is that of a typical row.
+        """
+        if self.sensing.row_gains is None or self.sensing.orthonormal:
+            return self
+        factors = self.sensing.row_gains**-0.5
+        return replace(self, sensing=self.sensing.scaled(factors), values=self.values * factors)

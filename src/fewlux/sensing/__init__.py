@@ -1,0 +1,24 @@
+"""What a camera records of an image: immutable linear operators, and measurements taken through them."""
+
+from fewlux.sensing.base import Sensing, adjoint_error
+from fewlux.sensing.fourier import Fourier
+from fewlux.sensing.gaussian import Gaussian, WaveletGaussian
+from fewlux.sensing.hadamard import HadamardRows, ScrambledHadamard
+from fewlux.sensing.linear import Linear
+from fewlux.sensing.measurement import Measurement
+from fewlux.sensing.patterns import Patterns
+from fewlux.sensing.pixels import Pixels
+
+__all__ = [
+    "Fourier",
+    "Gaussian",
+    "HadamardRows",
+    "Linear",
+    "Measurement",
+    "Patterns",
+    "Pixels",
+    "ScrambledHadamard",
+    "Sensing",
+    "WaveletGaussian",
+    "adjoint_error",
+]

@@ -1,0 +1,1 @@
+"""Iterations that find sparse solutions through any linear operator."""

@@ -1,0 +1,86 @@
+"""From a camera's readings, at any scale, to the problem that methods solve, and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.fft
+
+from fewlux.methods.problem import DEVIATION, MEAN, Problem
+from fewlux.sensing import Sensing
+
+# Keeps noise in barely measured directions out of the estimates of offset and scale.
+DAMPING = 1e-3
+
+
+@dataclass(frozen=True)
+class Units:
+    """How a problem's numbers relate to the user's: `offsets` is ``(c, 1, 1)``."""
+
+    offsets: np.ndarray
+    scale: float
+    reading_scale: float
+
+    def restore(self, planes: np.ndarray) -> np.ndarray:
+        return (planes.astype(float) - MEAN) * self.scale + self.offsets
+
+    def remove(self, planes: np.ndarray) -> np.ndarray:
+        return ((planes - self.offsets) / self.scale + MEAN).astype(np.float32)
+
+
+def pose(sensing: Sensing, values: np.ndarray, noise: float | None) -> tuple[Problem, Units]:
+    """The problem for finite ``(c, count)`` readings. Its scale is 0 if a flat image explains them."""
+    flat = sensing.forward(np.ones(sensing.shape)).astype(float)
+    # The bulk of the offset goes first, while the readings are still exact.
+    offsets = values @ flat / (flat @ flat) if _sees_the_mean(sensing, flat) else np.zeros(len(values))
+    sensing, rotated = sensing.orthogonalised(np.vstack([values - np.outer(offsets, flat), flat]))
+    length = _typical_length(sensing)
+    if abs(length - 1) > 1e-5:
+        sensing, rotated = sensing.scaled(1 / length), rotated / length
+    else:
+        length = 1.0
+    values, flat = rotated[:-1], rotated[-1]
+    if _sees_the_mean(sensing, flat):
+        weighted = flat if sensing.row_gains is None else flat / (sensing.row_gains + DAMPING)
+        rest = values @ weighted / (flat @ weighted)
+        offsets, values = offsets + rest, values - np.outer(rest, flat)
+    scale = _deviation(sensing, values) / DEVIATION
+    divisor = scale or 1.0
+    scaled = (values / divisor + MEAN * flat).astype(np.float32)
+    problem = Problem(sensing, scaled, None if noise is None else noise / (length * divisor))
+    return problem, Units(offsets[:, np.newaxis, np.newaxis], scale, length * scale)
+
+
+def _sees_the_mean(sensing: Sensing, flat: np.ndarray) -> bool:
+    speckle = sensing.forward(np.random.default_rng(0).standard_normal(sensing.shape, np.float32))
+    return bool(np.linalg.norm(flat) > 1e-3 * np.linalg.norm(speckle))
+
+
+def _typical_length(sensing: Sensing) -> float:
+    """The length of a row, leaving aside the mean, which towers over the rest in patterns of 0 and 1."""
+    gains = sensing.row_gains
+    if gains is not None:
+        # Weighting by length discounts the many weak rows of a blur.
+        lengths = np.sqrt(gains, dtype=float)
+        even = np.ptp(lengths) <= 1e-4 * lengths[0]
+        weights = np.minimum(lengths, np.quantile(lengths, 0.99, method="lower"))
+        return float(
+            lengths[0] if even else np.quantile(lengths, 0.5, weights=weights, method="inverted_cdf")
+        )
+    speckle = np.random.default_rng(0).standard_normal(sensing.shape, np.float32)
+    readings = sensing.forward(speckle - speckle.mean()).astype(float)
+    return float(np.sqrt(np.sum(readings**2) / min(sensing.count, sensing.size))) or 1.0
+
+
+def _deviation(sensing: Sensing, values: np.ndarray) -> float:
+    """The image's standard deviation: that of its measured part, over the share that a typical image has there."""
+    peak = float(np.abs(values).max())
+    if not peak:
+        return 0.0
+    down, across = np.ogrid[: sensing.shape[0], : sensing.shape[1]]
+    spectrum = np.random.default_rng(0).choice(np.float32([-1, 1]), sensing.shape)
+    spectrum /= np.hypot(down, across, dtype=np.float32) + 1
+    spectrum[0, 0] = 0
+    typical = scipy.fft.idctn(spectrum, norm="ortho")
+    seen = sensing.correct(sensing.forward(typical), DAMPING)
+    share = np.mean(seen**2) / np.mean(typical**2) if seen.any() else 1.0
+    return peak * float(np.sqrt(np.mean(sensing.correct(values / peak, DAMPING) ** 2) / share))

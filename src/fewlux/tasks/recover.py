@@ -1,0 +1,190 @@
+"""Rebuilding an image from compressive measurements."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+import fewlux
+from fewlux.core.axes import from_planes, resolve_axes, to_planes
+from fewlux.core.errors import InputError, shape_text
+from fewlux.core.job import Job, Progress, start_job
+from fewlux.core.numbers import cast, real_array, result_type
+from fewlux.methods.problem import MEAN, Problem
+from fewlux.methods.table import METHODS, resolve_method
+from fewlux.sensing import Measurement, Pixels, Sensing
+from fewlux.solvers.common import DivergenceError
+from fewlux.tasks.readings import Units, pose
+from fewlux.tasks.result import Result
+
+# Channels are rebuilt together from the readings that all of them have, if that keeps this share of each one's.
+LEAST_SHARED_READINGS = 0.95
+
+
+def recover(
+    taken: Measurement,
+    *,
+    method: Any = "auto",
+    effort: str = "balanced",
+    noise: float | str = "auto",
+    axes: str | None = None,
+    dtype: DTypeLike | None = None,
+    prior: Any = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    progress: Progress | None = None,
+    full_output: bool = False,
+) -> Any:
+    """Rebuild an image from its projections.
+
+    Parameters
+    ----------
+    taken
+        From `measure`, `load`, or ``Measurement(values, sensing)`` for a real camera.
+    method
+        ``"auto"``, ``"gsm-rl1"``, ``"gsm-irls"``, ``"gsm-iht"``, ``"l1"``, ``"rl1"``, ``"irls"``, ``"iht"``,
+        ``"omp"``, ``"tv"``, ``"subspace"``, or a method's dataclass with parameters of your own.
+    effort
+        ``"fast"``, ``"balanced"`` or ``"best"``.
+    noise
+        The standard deviation of the noise in a reading, or ``"auto"`` to estimate it.
+    axes
+        The result's axes: ``"yx"``, or ``"yxc"`` for readings with columns, unless named.
+    dtype
+        The result's type, float32 unless named.
+    prior
+        For ``"auto"``, a function ``denoise(image, sigma)``, which sees ``yx`` or ``yxc`` images in the
+        result's units. For ``"subspace"``, an ensemble or its file.
+    threads, device, seed, progress
+        As for every task.
+    full_output
+        Return a `Result`, which also holds the noise that was assumed.
+
+    Returns
+    -------
+    numpy.ndarray or Result
+        The image, in the units in which the patterns reproduce the readings. If no pattern sees the image's
+        mean, that is zero.
+
+    Examples
+    --------
+    >>> import fewlux, numpy as np
+    >>> image = np.zeros((32, 32))
+    >>> image[8:20, 10:25] = 100
+    >>> rebuilt = fewlux.recover(fewlux.measure(image, rate=0.3), method="tv", noise=0)
+    >>> bool(np.abs(rebuilt - image).max() < 2)
+    True
+    """
+    if not isinstance(taken, Measurement):
+        raise InputError(f"recover takes a Measurement(values, sensing), not {type(taken).__name__}")
+    level = _noise_level(noise)
+    kind = result_type(dtype, np.float32)
+    natural = "yxc" if taken.values.ndim == 2 else "yx"
+    values = np.atleast_2d(taken.values.T)
+    letters = resolve_axes((*taken.sensing.shape, len(values))[: len(natural)], axes or natural)
+    if set(letters) != set(natural):
+        raise InputError(f"axes {axes!r} must be {natural!r} in some order")
+    if isinstance(prior, str | PathLike):
+        prior = fewlux.load(prior)
+    shared: dict[str, Any] = {"effort": effort, "prior": prior, "threads": threads, "device": device}
+    shared |= {"seed": seed, "progress": progress}
+
+    if isinstance(taken.sensing, Pixels) and _name(method, "inpaint") and not callable(prior):
+        planes = np.full((len(values), *taken.sensing.shape), np.nan)
+        planes[:, taken.sensing.known] = values
+        image = from_planes(planes, letters)
+        if not np.isfinite(planes).all():
+            options = {"noise": noise if level != 0 else None, "dtype": kind, "full_output": full_output}
+            return fewlux.inpaint(image, method=method, axes=letters, **options, **shared)
+        method = "auto"
+
+    recipe = resolve_method("recover", method)
+    _check_prior(prior, _name(recipe, "recover"))
+    planes = np.empty((len(values), *taken.sensing.shape), kind)
+    variance = 0.0
+    with start_job(**shared) as job:
+        groups = _channel_groups(np.isfinite(values))
+        for channels, part in zip(groups, job.steps(len(groups)), strict=True):
+            rebuilt, assumed = _rebuild(recipe, taken.sensing, values[channels], level, part)
+            planes[channels] = cast(rebuilt, kind)
+            variance += assumed**2 * len(channels) / len(values)
+    image = np.ascontiguousarray(from_planes(planes, letters))
+    return Result(image, variance**0.5) if full_output else image
+
+
+def _noise_level(noise: object) -> float | None:
+    if isinstance(noise, str) and noise.lower() == "auto":
+        return None
+    if isinstance(noise, Real) and 0 <= float(noise) < np.inf:
+        return float(noise)
+    shown = "a map" if np.ndim(np.asarray(noise)) else repr(noise)
+    raise InputError(
+        f"noise must be 'auto' or one standard deviation, 0 or more, for all readings, not {shown}"
+    )
+
+
+def _name(method: object, task: str) -> str | None:
+    """What `task` calls `method`, if it has it."""
+    given = method.lower() if isinstance(method, str) else type(method).__name__
+    return next((e.name for e in METHODS if e.task == task and given in (e.name, e.class_name)), None)
+
+
+def _check_prior(prior: object, method: str | None) -> None:
+    if prior is None or (callable(prior) and method == "auto"):
+        return
+    if method == "subspace" and isinstance(prior, fewlux.Ensemble):
+        return
+    wanted = {"auto": "a function denoise(image, sigma)", "subspace": "an ensemble"}.get(
+        str(method), "no prior"
+    )
+    raise InputError(f"recover with method {method} takes {wanted}, but was given a {type(prior).__name__}")
+
+
+def _channel_groups(finite: np.ndarray) -> list[np.ndarray]:
+    if finite.all(axis=0).sum() >= LEAST_SHARED_READINGS * finite.sum(axis=1).max():
+        return [np.arange(len(finite))]
+    group_of = np.unique(finite, axis=0, return_inverse=True)[1]
+    return [np.flatnonzero(group_of == group) for group in range(group_of.max() + 1)]
+
+
+def _rebuild(
+    recipe: Any, sensing: Sensing, values: np.ndarray, noise: float | None, job: Job
+) -> tuple[np.ndarray, float]:
+    kept = np.isfinite(values).all(axis=0)
+    problem, units = pose(sensing if kept.all() else sensing.keep(kept), values[:, kept], noise)
+    if not units.scale:
+        return units.restore(np.zeros((len(values), *sensing.shape))), noise or 0.0
+    if callable(job.prior):
+        job = replace(job, prior=_in_user_units(job.prior, units))
+    planes, assumed = recipe.recover(problem, job)
+    _require_convergence(problem, planes)
+    return units.restore(planes), float(assumed) * units.reading_scale if noise is None else noise
+
+
+def _in_user_units(denoise: Callable[..., Any], units: Units) -> Callable[[np.ndarray, float], np.ndarray]:
+    def denoise_planes(planes: np.ndarray, sigma: float) -> np.ndarray:
+        letters = "yxc" if len(planes) > 1 else "yx"
+        image = np.ascontiguousarray(from_planes(units.restore(planes), letters))
+        clean = real_array(denoise(image, float(sigma) * units.scale), "what the prior returns")
+        if clean.shape != image.shape:
+            raise InputError(f"the prior returned {shape_text(clean.shape)} for {shape_text(image.shape)}")
+        if not np.isfinite(clean).all():
+            raise InputError("the prior returned NaN or infinity")
+        return np.ascontiguousarray(units.remove(to_planes(clean, letters)))
+
+    return denoise_planes
+
+
+def _require_convergence(problem: Problem, planes: np.ndarray) -> None:
+    """Refuse a result that is far out of range, or fits the readings much worse than a flat image does."""
+    in_range = np.abs(planes - MEAN).max() < 100 * problem.sensing.size**0.5
+    if in_range:
+        misfit = problem.sensing.correct(problem.values - problem.sensing.forward(planes), 1.0)
+        if np.linalg.norm(misfit) <= 2 * np.linalg.norm(problem.sensing.correct(problem.centred_values, 1.0)):
+            return
+    raise DivergenceError("the method")

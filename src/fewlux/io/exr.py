@@ -7,7 +7,7 @@ import numpy as np
 
 from fewlux.core.errors import InputError
 from fewlux.core.numbers import cast
-from fewlux.io.oiio import decode, encode, new_spec, reading, type_of
+from fewlux.io.oiio import decode, encode, oiio, reading, type_of
 from fewlux.io.picture import Metadata, Picture
 
 WINDOWS = ("x", "y", "full_x", "full_y", "full_width", "full_height")
@@ -27,7 +27,7 @@ def read(path: Path) -> Picture:
             (a.name, str(a.type), a.value) for a in spec.extra_attribs if not a.name.startswith(STALE)
         ]
         metadata = Metadata(
-            alpha=spec.channelnames[-1] == "A",
+            alpha=spec.nchannels > 1 and spec.channelnames[-1] == "A",
             channel_names=tuple(spec.channelnames),
             native={
                 "channel_types": tuple(part.dtype for part in parts for _ in range(part.shape[2])),
@@ -42,9 +42,10 @@ def read(path: Path) -> Picture:
 
 def write(path: Path, picture: Picture) -> None:
     array, native = picture.still(), picture.metadata.native
-    spec = new_spec(array)
-    spec.channelnames = picture.metadata.channel_names or _default_names(array.shape[2])
-    if native.get("shape") == array.shape[:2]:
+    height, width, channels = array.shape
+    spec = oiio.ImageSpec(width, height, channels, type_of(array.dtype))
+    spec.channelnames = picture.metadata.channel_names or _default_names(channels)
+    if native.get("shape") == (height, width):
         for name, value in native["windows"].items():
             setattr(spec, name, value)
     for name, kind, value in native.get("attributes", ()):
@@ -53,7 +54,7 @@ def write(path: Path, picture: Picture) -> None:
     if spec.get("compression") not in LOSSLESS:
         spec["compression"] = "zip"
     types = native.get("channel_types", ())
-    if len(set(types)) > 1 and len(types) == array.shape[2] and array.dtype == np.result_type(*types):
+    if len(set(types)) > 1 and len(types) == channels and array.dtype == np.result_type(*types):
         spec.format = type_of(np.dtype(np.float32))
         spec.channelformats = tuple(map(type_of, types))
         array = _for_mixed_types(array, types)

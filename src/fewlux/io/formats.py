@@ -64,7 +64,7 @@ FORMATS = (
     Format("HDR", (".hdr",), "hdr", ("float32",), (3,), 32767, lossy=True),
     Format("BMP", (".bmp",), "raster", ("uint8",), (1, 3), 65535),
     Format("PGM", (".pgm",), "raster", ("uint8", "uint16"), (1,), 65535),
-    Format("PPM", (".ppm",), "raster", ("uint8", "uint16"), (3,), 65535),
+    Format("PPM", (".ppm",), "raster", ("uint8",), (3,), 65535),
     Format("PBM", (".pbm",), "raster"),
     Format("WebP", (".webp",), "raster"),
     Format("GIF", (".gif",), "raster"),

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import imagecodecs
 import numpy as np
 
 from fewlux.core.errors import InputError
@@ -14,4 +15,4 @@ read = raster.read
 def write(path: Path, picture: Picture) -> None:
     if not np.isfinite(picture.array).all() or picture.array.min() < 0:
         raise InputError("HDR cannot hold negative or infinite values or NaN; use .tif or .exr or .npy")
-    raster.write(path, picture)
+    path.write_bytes(imagecodecs.rgbe_encode(picture.still().copy(), header=True))

@@ -7,6 +7,7 @@ import numpy as np
 
 from fewlux.core.errors import InputError
 from fewlux.io.picture import Picture, require_readable_size
+from fewlux.io.strict import StrictFile
 
 
 def read(path: Path) -> Picture:
@@ -20,5 +21,5 @@ def read(path: Path) -> Picture:
 
 
 def write(path: Path, picture: Picture) -> None:
-    with path.open("wb") as file:
+    with StrictFile(path) as file:
         np.save(file, picture.array, allow_pickle=False)

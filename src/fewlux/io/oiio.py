@@ -46,24 +46,21 @@ def decode(file: Any, channels: range, stored: Any) -> np.ndarray:
     return array
 
 
-def new_spec(array: np.ndarray) -> Any:
-    height, width, channels = array.shape
-    spec = oiio.ImageSpec(width, height, channels, type_of(array.dtype))
-    if channels <= 2:
-        spec.channelnames = ("Y", "A")[:channels]
-    spec.alpha_channel = channels - 1 if channels in (2, 4) else -1
-    return spec
-
-
 def type_of(dtype: np.dtype) -> Any:
     return oiio.TypeDesc(TYPE_NAMES.get(dtype.name, dtype.name))
 
 
 def encode(path: Path, spec: Any, array: np.ndarray) -> None:
-    file = oiio.ImageOutput.create(path.suffix.lower().lstrip("."))
-    written = file.open(_name(path), spec) and file.write_image(np.ascontiguousarray(array))
+    file = oiio.ImageOutput.create(_name(path))
+    written = file.open(_name(path), spec) and file.write_image(array.copy())
     if not (file.close() and written) or file.has_error:
         raise OSError(_first_line(file))
+    # An error in the last write, as the file closes, goes unreported.
+    try:
+        with reading(path) as file:
+            decode(file, range(1), spec.channelformat(0))
+    except InputError as error:
+        raise OSError("it came out incomplete; is the disk full?") from error
 
 
 def _name(path: Path) -> str:

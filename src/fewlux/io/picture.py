@@ -74,14 +74,20 @@ class Picture:
 
     @property
     def channels(self) -> int:
-        return self.array.shape[self.axes.index("c")] if self.axes and "c" in self.axes else 1
+        return dict(zip(self.axes or "yxc", self.array.shape, strict=False)).get("c", 1)
+
+    def in_order_of(self, axes: str) -> np.ndarray:
+        """The array with its axes ordered as in `axes`; as it is, unless they are all there."""
+        if self.axes is None or not set(self.axes) <= set(axes):
+            return self.array
+        return self.array.transpose([self.axes.index(letter) for letter in axes if letter in self.axes])
 
     def still(self) -> np.ndarray:
         """A ``yxc`` view of a single image; a grey one gains a channel axis."""
         axes = self.named_axes
         if not set(axes) <= set("yxc"):
             raise InputError(f"a single image is needed, not one with the axes {axes}")
-        return np.atleast_3d(self.array.transpose([axes.index(letter) for letter in "yxc" if letter in axes]))
+        return np.atleast_3d(self.in_order_of("yxc"))
 
 
 def require_readable_size(shape: Sequence[int]) -> None:

@@ -1,14 +1,15 @@
 """JPEG, BMP and the other formats that hold one grey or colour image."""
 
+import io
 from pathlib import Path
+from typing import Any
 
-import numpy as np
-
-from fewlux.io.oiio import decode, encode, new_spec, reading
+from fewlux.io.oiio import decode, reading
 from fewlux.io.picture import Metadata, Picture, size_from_resolution, upright
 
 UNITS = {"in": "inch", "inch": "inch", "cm": "cm", "m": "m", "meter": "m"}
 JPEG_QUALITY = 98
+MOST_DPI = 65535
 
 
 def read(path: Path) -> Picture:
@@ -30,14 +31,13 @@ def read(path: Path) -> Picture:
 
 
 def write(path: Path, picture: Picture) -> None:
+    # Pillow encodes these: on a full disk, OpenImageIO's JPEG writer ends the whole process.
+    from PIL import Image
+
     array, metadata = picture.still(), picture.metadata
-    spec = new_spec(array)
-    spec["oiio:UnassociatedAlpha"] = 1
-    spec["Compression"] = f"jpeg:{JPEG_QUALITY}" if path.suffix.lower() in (".jpg", ".jpeg") else ""
-    spec["jpeg:subsampling"] = "4:4:4"
-    if profile := metadata.icc_profile:
-        spec.attribute("ICCProfile", f"uint8[{len(profile)}]", np.frombuffer(profile, np.uint8))
-    if resolution := metadata.resolution("inch"):
-        spec["XResolution"], spec["YResolution"] = resolution
-        spec["ResolutionUnit"] = "inch"
-    encode(path, spec, array)
+    options: dict[str, Any] = {"quality": JPEG_QUALITY, "subsampling": 0, "icc_profile": metadata.icc_profile}
+    if (dpi := metadata.resolution("inch")) and max(dpi) <= MOST_DPI:
+        options["dpi"] = dpi
+    image, encoded = Image.fromarray(array if picture.channels > 1 else array[..., 0]), io.BytesIO()
+    image.save(encoded, Image.registered_extensions()[path.suffix.lower()], **options)
+    path.write_bytes(encoded.getbuffer())

@@ -15,6 +15,7 @@ from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, RESUNIT
 from fewlux.core.axes import LETTERS
 from fewlux.core.errors import InputError
 from fewlux.io.picture import Metadata, Picture, require_readable_size, size_from_resolution, upright
+from fewlux.io.strict import StrictFile
 
 UNITS = {RESUNIT.INCH: "inch", RESUNIT.CENTIMETER: "cm", RESUNIT.MILLIMETER: "mm", RESUNIT.MICROMETER: "um"}
 GREY_OR_RGB = ("MINISBLACK", "MINISWHITE", "RGB", "PALETTE", "MASK", "CFA", "LINEAR_RAW")
@@ -33,8 +34,8 @@ def read(path: Path) -> Picture:
         if page.photometric == PHOTOMETRIC.PALETTE:
             colours = _palette(page.colormap)[array.view(np.uint8) if array.dtype == bool else array]
             picture = Picture(colours, _axes(series.axes + "S"), replace(picture.metadata, native={}))
-        elif page.photometric == PHOTOMETRIC.MINISWHITE and array.dtype.kind in "bu":
-            array ^= array.dtype.type(2**page.bitspersample - 1)
+        elif white := picture.metadata.native["white_is_zero"]:
+            array ^= white
         return upright(picture, page.tags.valueof("Orientation", 1))
 
 
@@ -98,6 +99,16 @@ def _palette(colormap: np.ndarray) -> np.ndarray:
     return high.astype(np.uint8) if not low.any() or (low == high).all() else colormap.T
 
 
+def _inversion(page: Any) -> np.generic | None:
+    """The bits to flip in a page that stores white as zero."""
+    if page.photometric != PHOTOMETRIC.MINISWHITE or page.dtype.kind not in "bu" or page.samplesperpixel > 1:
+        return None
+    # tifffile labels every boolean array so, and its author means True as stored.
+    if page.dtype == bool and page.software.startswith("tifffile"):
+        return None
+    return page.dtype.type(2**page.bitspersample - 1)
+
+
 def _metadata(file: tifffile.TiffFile, series: Any) -> Metadata:
     page = series.keyframe
     fractions = [page.tags.valueof(name, (0, 1)) for name in ("XResolution", "YResolution")]
@@ -108,6 +119,7 @@ def _metadata(file: tifffile.TiffFile, series: Any) -> Metadata:
         "shape": series.shape,
         "rgb": page.photometric in (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR),
         "extrasamples": page.extrasamples,
+        "white_is_zero": _inversion(page),
     }
     if series.kind == "imagej":
         entries = file.imagej_metadata or {}
@@ -150,7 +162,11 @@ def write(path: Path, picture: Picture) -> None:
     elif "ome" in layout and picture.array.dtype.name not in ("float16", "int64", "uint64"):
         options["metadata"] |= layout["ome"]
         options["ome"] = True
-    tifffile.imwrite(path, picture.array, **options)
+    array, white = picture.array, layout.get("white_is_zero")
+    if white and array.dtype == white.dtype and array.dtype.kind == "u":
+        array, options["photometric"] = ~array, "miniswhite"
+    with StrictFile(path) as file:
+        tifffile.imwrite(file, array, **options)
 
 
 def _layout(picture: Picture) -> dict[str, Any]:

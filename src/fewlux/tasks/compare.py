@@ -1,0 +1,118 @@
+"""Scoring an image against a reference."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fewlux.core.axes import resolve_axes, to_planes
+from fewlux.core.errors import InputError, shape_text
+from fewlux.core.numbers import real_array
+
+SSIM_SIGMA = 1.5
+SSIM_WINDOW = 11
+# SSIM holds a dozen double-precision copies of what it is given, so it is given bands of rows.
+BAND_PIXELS = 2**20
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """How close an image is to its reference.
+
+    Attributes
+    ----------
+    psnr
+        In dB, over all values; infinite for identical images.
+    ssim
+        The mean over channels and frames.
+    data_range
+        The peak that both were computed with.
+    """
+
+    psnr: float
+    ssim: float
+    data_range: float
+
+    def __str__(self) -> str:
+        return f"PSNR {self.psnr:.2f} dB, SSIM {self.ssim:.4f}"
+
+
+def compare(
+    reference: ArrayLike, image: ArrayLike, *, data_range: float | None = None, axes: str | None = None
+) -> Comparison:
+    """The PSNR and SSIM of `image`. Values are compared as they are, whatever their types.
+
+    Parameters
+    ----------
+    reference, image
+        Finite arrays of one shape.
+    data_range
+        The peak. By default it is 255 or 65,535 for a reference of 8 or 16 bits, and for any other the
+        distance from its lowest value to its highest.
+    axes
+        The axis letters of both, where they cannot be guessed.
+
+    References
+    ----------
+    Wang, Bovik, Sheikh and Simoncelli, "Image quality assessment: from error visibility to structural
+    similarity", IEEE Transactions on Image Processing 13 (4), 2004. The window is theirs: 11x11, Gaussian.
+
+    Examples
+    --------
+    >>> import numpy as np, fewlux
+    >>> fewlux.compare(np.zeros((16, 16)), np.full((16, 16), 0.1), data_range=1).psnr
+    20.0
+    """
+    truth, other = _finite(reference, "the reference"), _finite(image, "the image")
+    if truth.shape != other.shape:
+        raise InputError(
+            f"the image is {shape_text(other.shape)}, but the reference is {shape_text(truth.shape)}"
+        )
+    axes = resolve_axes(truth.shape, axes)
+    peak = default_data_range(truth) if data_range is None else data_range
+    if not 0 < peak < math.inf:
+        raise InputError(f"the data range must be a number above zero, not {peak!r}")
+    truth, other = to_planes(truth, axes), to_planes(other, axes)
+    planes = list(np.ndindex(truth.shape[:-2]))
+    error = np.mean(
+        [np.square(np.subtract(truth[at], other[at], dtype=float) / peak).mean() for at in planes]
+    )
+    ssim = np.mean([_plane_ssim(truth[at], other[at], peak) for at in planes])
+    return Comparison(-10 * math.log10(error) if error else math.inf, float(ssim), float(peak))
+
+
+def default_data_range(reference: np.ndarray) -> float:
+    """The range of an 8- or 16-bit type, or else of the values themselves; never zero."""
+    if reference.dtype.kind in "iu" and reference.dtype.itemsize <= 2:
+        return 256.0**reference.dtype.itemsize - 1
+    lowest, highest = float(reference.min()), float(reference.max())
+    return highest - lowest or abs(highest) or 1.0
+
+
+def _finite(data: ArrayLike, name: str) -> np.ndarray:
+    array = real_array(data, name)
+    if not np.isfinite(array).all():
+        raise InputError(f"{name} holds NaN or infinity, which have no score")
+    return array
+
+
+def _plane_ssim(truth: np.ndarray, other: np.ndarray, peak: float) -> float:
+    from skimage.metrics import structural_similarity
+
+    # A plane smaller than the window is mirrored up to it.
+    padding = [(0, max(0, SSIM_WINDOW - side)) for side in truth.shape]
+    truth, other = np.pad(truth, padding, "symmetric"), np.pad(other, padding, "symmetric")
+    windows, step = len(truth) - SSIM_WINDOW + 1, max(SSIM_WINDOW, BAND_PIXELS // truth.shape[1])
+    total = 0.0
+    for top in range(0, windows, step):
+        rows = slice(top, top + step + SSIM_WINDOW - 1)
+        total += min(step, windows - top) * structural_similarity(
+            np.divide(truth[rows], peak, dtype=float),
+            np.divide(other[rows], peak, dtype=float),
+            data_range=1,
+            gaussian_weights=True,
+            sigma=SSIM_SIGMA,
+            use_sample_covariance=False,
+        )
+    return total / windows

@@ -1,6 +1,7 @@
-"""Options whose values are files: masks and noise maps."""
+"""The files that commands read beside an image: masks and noise maps."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,21 +20,18 @@ def read_map(path: str, image: "Picture") -> "np.ndarray":
     """
     import numpy as np
 
-    from fewlux.io import read
+    from fewlux.io import Picture, read
 
     picture = read(path)
-    array, axes = picture.array, picture.axes
-    if axes is None or not set(axes) <= set("yxc"):
-        return array
-    array = picture.still()
-    opaque = np.iinfo(array.dtype).max if array.dtype.kind in "iu" else 1
-    colours = array[..., :-1] if picture.metadata.alpha and (array[..., -1] == opaque).all() else array
-    if colours.size and (colours == colours[..., :1]).all():
-        array, axes = colours[..., 0], "yx"
-    else:
-        array, axes = (array if picture.channels == image.channels else colours), "yxc"
-    order = [axes.index(letter) for letter in image.named_axes if letter in axes]
-    return array.transpose(order) if len(order) == array.ndim else array
+    if picture.axes in ("yxc", "cyx"):
+        array = picture.still()
+        opaque = np.iinfo(array.dtype).max if array.dtype.kind in "iu" else 1
+        colours = array[..., :-1] if picture.metadata.alpha and (array[..., -1] == opaque).all() else array
+        if (colours == colours[..., :1]).all():
+            picture = Picture(colours[..., 0], "yx")
+        elif picture.channels != image.channels:
+            picture = Picture(colours, "yxc")
+    return picture.in_order_of(image.named_axes)
 
 
 def read_noise(noise: str | None, image: "Picture") -> "float | str | np.ndarray | None":
@@ -47,3 +45,21 @@ def read_noise(noise: str | None, image: "Picture") -> "float | str | np.ndarray
     if not Path(noise).exists():
         raise InputError(f"--noise takes a number, auto, poisson or a file, and {noise} is none of them")
     return read_map(noise, image)
+
+
+def describe_noise(noise: str | None, found: float | None) -> str:
+    """What was assumed about noise, for the closing line. `found` is the level used, where it is known."""
+    if noise is None:
+        return "samples taken as exact"
+    if noise.lower() != "auto":
+        return f"noise {noise}"
+    return "noise estimated" if found is None else f"noise estimated at {found:.3g}"
+
+
+@contextmanager
+def naming(path: str) -> Iterator[None]:
+    """Say which of several files an error is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error

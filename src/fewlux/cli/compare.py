@@ -1,0 +1,62 @@
+"""``fewlux compare``."""
+
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import fewlux
+from fewlux.cli import options
+from fewlux.cli.inputs import naming
+from fewlux.cli.outputs import check_outputs
+
+
+def compare(
+    reference: Annotated[str, Argument(metavar="REFERENCE", help="The true image.")],
+    files: Annotated[list[str], Argument(metavar="FILES...", help="The images to score.")],
+    data_range: Annotated[
+        float | None,
+        Option(metavar="R", help="The peak: by default 255, 65535, or the range of the reference's values."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    picture: Annotated[
+        str | None, Option(metavar="FILE.png", help="Also draw the images side by side.")
+    ] = None,
+    axes: options.Axes = None,
+    force: options.Force = False,
+) -> None:
+    """Score images against a reference: PSNR and SSIM."""
+    from fewlux.io.preview import Display, side_by_side
+
+    check_outputs([picture], (reference, *files), force=force)
+    truth = fewlux.read(reference, axes=axes)
+    if picture is not None:
+        fewlux.io.check_writable(picture, (1, 1, 3), "uint8")
+        display = Display.of(truth)
+        panels = [(f"{Path(reference).name}\nreference", display.render(truth.still()))]
+    scores = []
+    for path in files:
+        other = fewlux.read(path, axes=axes)
+        with naming(path):
+            other = replace(other, array=other.in_order_of(truth.named_axes), axes=truth.axes)
+            score = fewlux.compare(truth.array, other.array, data_range=data_range, axes=truth.axes)
+        scores.append((path, score))
+        if picture is not None:
+            panels.append((f"{Path(path).name}\n{score}", display.render(other.still())))
+    if picture is not None:
+        fewlux.write(picture, side_by_side(panels))
+
+    if as_json:
+        # JSON has no infinity, so identical images get null.
+        results = [
+            {"file": path, "psnr": score.psnr if math.isfinite(score.psnr) else None, "ssim": score.ssim}
+            for path, score in scores
+        ]
+        print(json.dumps({"reference": reference, "data_range": score.data_range, "results": results}))
+        return
+    for path, score in scores:
+        print(f"{path}: {score}")
+    print(f"against {reference}, with a data range of {score.data_range:g}")

@@ -1,0 +1,91 @@
+"""Small 8-bit pictures of data of any type, range, size and channel count, for people to look at."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from fewlux.io.picture import Picture
+
+LONGEST_SIDE = 1600
+SHORTEST_PANEL = 256
+LINEAR_FORMATS = ("EXR", "HDR")
+GAP, FONT_SIZE, LINE_HEIGHT = 8, 18, 24
+
+
+@dataclass(frozen=True)
+class Display:
+    """Which channels are shown, and which values are black and white. Pictures to be compared share one."""
+
+    channels: tuple[int, ...]
+    black: float
+    white: float
+    gamma: float = 1.0
+
+    @classmethod
+    def of(cls, picture: Picture) -> "Display":
+        """8-bit data as it is; anything else stretched over all but its most extreme values."""
+        channels, still = _shown_channels(picture), picture.still()
+        if still.dtype == np.uint8:
+            return cls(channels, 0, 255)
+        step = shrink_factor(still.shape)
+        values = still[::step, ::step, channels].astype(float)
+        values = values[np.isfinite(values)]
+        if not values.size:
+            return cls(channels, 0, 1)
+        linear = picture.metadata.format in LINEAR_FORMATS
+        black, white = np.quantile(values, (0, 0.99) if linear else (0.001, 0.999))
+        if black == white:
+            black, white = values.min(), values.max()
+        return cls(channels, float(black), float(white), 2.2 if linear else 1.0)
+
+    def render(self, still: np.ndarray, known: np.ndarray | bool = True) -> Image.Image:
+        """A ``yxc`` array as a picture of bounded size, black wherever it is not `known` or not finite."""
+        known = np.broadcast_to(known, still.shape)
+        bands = []
+        for channel in self.channels:
+            levels = np.subtract(still[..., channel], self.black, dtype=float)
+            levels[~(known[..., channel] & np.isfinite(levels))] = 0
+            levels /= self.white - self.black or 1
+            levels.clip(0, 1, out=levels)
+            levels **= 1 / self.gamma
+            levels *= 255
+            band = Image.fromarray(levels.round(out=levels).astype(np.uint8))
+            bands.append(band.reduce(shrink_factor(still.shape)))
+        return Image.merge("RGB" if len(bands) == 3 else "L", bands)
+
+
+def shrink_factor(shape: Sequence[int]) -> int:
+    """The side of the block of pixels that one pixel of a preview stands for."""
+    return math.ceil(max(shape[:2]) / LONGEST_SIDE)
+
+
+def side_by_side(panels: Sequence[tuple[str, Image.Image]]) -> np.ndarray:
+    """An RGB picture of `panels` of one size in a row, each over its caption."""
+    zoom = math.ceil(SHORTEST_PANEL / max(panels[0][1].size))
+    width, height = (side * zoom for side in panels[0][1].size)
+    font = ImageFont.load_default(FONT_SIZE)
+    captions = [caption.splitlines() for caption, _ in panels]
+    column = GAP + max(width, *(math.ceil(font.getlength(line)) for lines in captions for line in lines))
+    size = (GAP + column * len(panels), height + 2 * GAP + LINE_HEIGHT * max(map(len, captions)))
+    sheet = Image.new("RGB", size, "white")
+    for index, (lines, (_, panel)) in enumerate(zip(captions, panels, strict=True)):
+        left = GAP + index * column
+        sheet.paste(panel.resize((width, height), Image.Resampling.NEAREST), (left, GAP))
+        for row, line in enumerate(lines):
+            ImageDraw.Draw(sheet).text((left, height + 2 * GAP + row * LINE_HEIGHT), line, "black", font)
+    return np.asarray(sheet)
+
+
+def _shown_channels(picture: Picture) -> tuple[int, ...]:
+    """Red, green and blue where they exist; of many bands, three that are far apart."""
+    endings = [name.rpartition(".")[2] for name in picture.metadata.channel_names]
+    for first in range(len(endings)):
+        if endings[first : first + 3] == ["R", "G", "B"]:
+            return first, first + 1, first + 2
+    count = picture.channels
+    if count > 4:
+        return count * 5 // 6, count // 2, count // 6
+    return (0, 1, 2) if count >= 3 else (0,)

@@ -65,18 +65,20 @@ def inpaint(
     check_outputs((output, uncertainty, report), (source, known, missing, noise, prior), force=force)
     samples = fewlux.read(source, axes=axes)
     check_holds(output, samples, dtype)
-    # A map of deviations has the image's geometry, but is not a colour.
-    geometry = replace(samples, metadata=replace(samples.metadata, icc_profile=None))
+    geometry = replace(samples, metadata=samples.metadata.geometry())
     if uncertainty is not None:
         check_holds(uncertainty, geometry, "float32")
     planes = _known_planes(samples, known, missing, missing_value)
-    level = read_noise(noise, samples)
+    mask, level = from_planes(planes, samples.named_axes), read_noise(noise, samples)
+    if isinstance(level, str) and level == "auto":
+        # Estimated here, so that the closing line can give the level.
+        level = fewlux.estimate_noise(samples.array, mask, axes=samples.named_axes)
     full_output = uncertainty is not None or report is not None
 
     with progress_bar("inpainting") as progress:
         outcome: Any = fewlux.inpaint(
             samples.array,
-            from_planes(planes, samples.named_axes),
+            mask,
             method=method if stride is None else fewlux.methods.Subspace(stride=stride),
             effort=effort,
             noise=level,
@@ -95,7 +97,7 @@ def inpaint(
     facts = {
         "image": describe(output, result),
         "samples": f"{_percent(planes.mean())} % known",
-        "noise": describe_noise(noise, outcome.noise if full_output else None),
+        "noise": describe_noise(noise, level),
         "method": f"method {method}, effort {effort}" + (f", stride {stride}" if stride else ""),
     }
     estimate = None

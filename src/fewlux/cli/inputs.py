@@ -47,13 +47,11 @@ def read_noise(noise: str | None, image: "Picture") -> "float | str | np.ndarray
     return read_map(noise, image)
 
 
-def describe_noise(noise: str | None, found: float | None) -> str:
-    """What was assumed about noise, for the closing line. `found` is the level used, where it is known."""
+def describe_noise(noise: str | None, level: object) -> str:
+    """What was assumed about noise, for the closing line. `level` is the estimate, if one was asked for."""
     if noise is None:
         return "samples taken as exact"
-    if noise.lower() != "auto":
-        return f"noise {noise}"
-    return "noise estimated" if found is None else f"noise estimated at {found:.3g}"
+    return f"noise estimated at {level:.3g}" if noise.lower() == "auto" else f"noise {noise}"
 
 
 @contextmanager

@@ -45,6 +45,13 @@ class Metadata:
     unit: str = ""
     native: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
+    def geometry(self) -> "Metadata":
+        """What is also true of a map over the image: all but how its values were stored and shown."""
+        native = {
+            name: value for name, value in self.native.items() if name not in ("channel_types", "imagej")
+        }
+        return replace(self, icc_profile=None, native=native)
+
     def resolution(self, unit: str | None = None) -> tuple[float, float] | None:
         """Pixels per `unit` (by default the file's own) across and down, or None if that is unknown."""
         if self.pixel_size is None or (unit and self.unit not in METRES):

@@ -61,8 +61,8 @@ def compare(
     Examples
     --------
     >>> import numpy as np, fewlux
-    >>> fewlux.compare(np.zeros((16, 16)), np.full((16, 16), 0.1), data_range=1).psnr
-    20.0
+    >>> print(fewlux.compare(np.zeros((16, 16)), np.full((16, 16), 0.1), data_range=1))
+    PSNR 20.00 dB, SSIM 0.0099
     """
     truth, other = _finite(reference, "the reference"), _finite(image, "the image")
     if truth.shape != other.shape:

@@ -1,0 +1,37 @@
+"""The recipe for ``denoise(method="bls-gsm")``."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from fewlux.core.errors import require_whole
+from fewlux.core.job import Job
+from fewlux.priors import bls_gsm
+
+ORIENTATIONS = {"fast": 4, "balanced": 8, "best": 8}
+
+
+@dataclass(frozen=True)
+class BlsGsm:
+    """Bayes least squares under Gaussian scale mixtures, in a steerable pyramid.
+
+    Attributes
+    ----------
+    orientations
+        Bands in each octave. By default 4 at the effort ``"fast"``, otherwise 8.
+    """
+
+    halo: ClassVar[int] = 32
+
+    orientations: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.orientations is not None:
+            require_whole("orientations", self.orientations, 2, 16)
+
+    def denoise(self, planes: np.ndarray, sigma: float, job: Job) -> np.ndarray:
+        orientations = self.orientations or ORIENTATIONS[job.effort]
+        return np.stack(
+            list(job.map(lambda plane: bls_gsm.denoise(plane, sigma, orientations), list(planes)))
+        )

@@ -1,0 +1,104 @@
+"""Denoising by Bayes least squares under a Gaussian scale mixture.
+
+Portilla, Strela, Wainwright and Simoncelli, "Image denoising using scale mixtures of Gaussians in the wavelet
+domain", 2003. A coefficient's neighbourhood is its 3x3 square and its parent.
+"""
+
+from functools import cache
+from math import isqrt
+
+import numpy as np
+from scipy.fft import irfft2, next_fast_len, rfft2
+
+from fewlux.kernels.scale_mixture import NEIGHBOURS, expected_noise
+from fewlux.priors.steerable import filters, low_frequencies
+
+MARGIN = 12
+COVARIANCE_SAMPLES = 16384
+# The paper's 13 scales are e^-20.5 to e^3.5, equally likely. The smallest six act alike, so they are merged.
+SCALES = np.exp([-12.5, -8.5, -6.5, -4.5, -2.5, -0.5, 1.5, 3.5])[:, np.newaxis]
+SCALE_COUNTS = np.array([6, 1, 1, 1, 1, 1, 1, 1])
+
+
+def denoise(plane: np.ndarray, sigma: float, orientations: int = 8, levels: int = 4) -> np.ndarray:
+    """A ``(y, x)`` float32 plane without its white noise of standard deviation `sigma`."""
+    mean = plane.mean()
+    if sigma <= 1e-7 * np.ptp(plane) or sigma == 0:
+        return plane.copy()
+    cell = 2 ** (levels - 1)
+    shape = tuple(cell * next_fast_len(-(-(side + 2 * MARGIN) // cell), real=True) for side in plane.shape)
+    margins = [
+        ((full - side) // 2, (full - side + 1) // 2) for full, side in zip(shape, plane.shape, strict=True)
+    ]
+    spectrum = rfft2(np.pad((plane - mean) / np.float32(sigma), margins, "symmetric"), norm="ortho")
+    noise = np.zeros_like(spectrum)
+    for level in range(levels):
+        grid = (shape[0] >> level, shape[1] >> level)
+        part = low_frequencies(shape, grid)
+        noise[part] += _noise_in_level(spectrum[part], grid, orientations, finest=level == 0)
+    (top, _), (left, _) = margins
+    inside = irfft2(noise, shape, norm="ortho")[top : top + plane.shape[0], left : left + plane.shape[1]]
+    return plane - np.float32(sigma) * inside
+
+
+def _noise_in_level(
+    spectrum: np.ndarray, grid: tuple[int, int], orientations: int, finest: bool
+) -> np.ndarray:
+    bank = filters(grid, orientations)
+    first = 0 if finest else 1
+    total = np.zeros_like(spectrum)
+    for orientation, wedge in enumerate(bank.wedges):
+        responses = bank.octaves[first:] * wedge
+        bands = [
+            _wrapped(irfft2(spectrum * each, grid, norm="ortho", overwrite_x=True)) for each in responses
+        ]
+        for index in range(len(bands) - 1):
+            root = _noise_root(orientations, orientation, first + index)
+            noise = rfft2(_noise_in_band(bands[index], bands[index + 1], root), norm="ortho")
+            noise *= responses[index]
+            total += noise
+    return total
+
+
+def _noise_in_band(band: np.ndarray, parent: np.ndarray, noise_root: np.ndarray) -> np.ndarray:
+    """`band` and `parent` have a wrapped border, and the result has none."""
+    observed = _covariance(band, parent, max(1, isqrt(band.size // COVARIANCE_SAMPLES)))
+    # In this basis the noise is white and the signal's covariance is diagonal.
+    unmix = np.linalg.inv(noise_root)
+    variances, rotation = np.linalg.eigh(unmix @ observed @ unmix.T)
+    spreads = SCALES * np.maximum(variances - 1, 0) + 1
+    log_priors = np.log(SCALE_COUNTS) - np.log(spreads).sum(axis=1) / 2
+    centre = (noise_root @ rotation)[4]
+    tables = rotation.T @ unmix, -0.5 / spreads, log_priors, centre / spreads
+    whitening, penalties, log_priors, readouts = (np.array(table, np.float32, order="C") for table in tables)
+    # The kernel runs along the band as one line, border and all.
+    width = band.shape[1]
+    offsets = np.add.outer(np.arange(3) * width, np.arange(3)).ravel()
+    noise = np.empty_like(band)
+    parents, out = parent.ravel()[width + 1 :], noise.ravel()[width + 1 : -width - 1]
+    expected_noise(band.ravel(), parents, offsets, whitening, penalties, log_priors, readouts, out)
+    return noise[1:-1, 1:-1]
+
+
+def _wrapped(band: np.ndarray) -> np.ndarray:
+    """With a periodic border of one coefficient. ``np.pad`` takes longer than a small band's transform."""
+    wrapped = np.empty((band.shape[0] + 2, band.shape[1] + 2), band.dtype)
+    wrapped[1:-1, 1:-1], wrapped[0, 1:-1], wrapped[-1, 1:-1] = band, band[-1], band[0]
+    wrapped[:, 0], wrapped[:, -1] = wrapped[:, -2], wrapped[:, 1]
+    return wrapped
+
+
+def _covariance(band: np.ndarray, parent: np.ndarray, stride: int) -> np.ndarray:
+    height, width = band.shape[0] - 2, band.shape[1] - 2
+    neighbours = [band[y : y + height : stride, x : x + width : stride] for y in range(3) for x in range(3)]
+    samples = np.array([*neighbours, parent[1:-1:stride, 1:-1:stride]], float).reshape(NEIGHBOURS, -1)
+    return samples @ samples.T / samples.shape[1]
+
+
+@cache
+def _noise_root(orientations: int, orientation: int, octave: int) -> np.ndarray:
+    """A square root of the covariance that unit white noise has in a neighbourhood. It holds at every level."""
+    grid = (64, 64)
+    bank = filters(grid, orientations)
+    band, parent = irfft2(bank.octaves[octave : octave + 2] * bank.wedges[orientation], grid, norm="ortho")
+    return np.linalg.cholesky(_covariance(_wrapped(band), _wrapped(parent), 1))

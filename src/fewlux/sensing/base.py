@@ -78,6 +78,14 @@ class Sensing(ABC):
             return least_squares(self._forward, self._adjoint, residual, damping=damping)
         return self._adjoint(residual / (self.row_gains + np.float32(damping)))
 
+    def pooled(self, planes: np.ndarray) -> np.ndarray:
+        """`planes` averaged over each region that is measured on its own: a block, or else the whole image.
+
+        Errors spread evenly over such a region, and do not leave it.
+        """
+        means = planes.mean(axis=tuple(range(-len(self.shape), 0)), keepdims=True)
+        return np.broadcast_to(means, planes.shape)
+
     def keep(self, kept: np.ndarray) -> "Sensing":
         """The operator that takes only the readings marked in the boolean array `kept`."""
         return self if kept.all() else SomeRows(self, kept)
@@ -133,6 +141,9 @@ class SomeRows(Sensing):
     def _adjoint(self, readings: np.ndarray) -> np.ndarray:
         return self.whole._adjoint(spread(readings, self.rows, self.whole.count))
 
+    def pooled(self, planes: np.ndarray) -> np.ndarray:
+        return self.whole.pooled(planes)
+
 
 class ScaledRows(Sensing):
     """Another operator with a factor on each reading."""
@@ -152,6 +163,9 @@ class ScaledRows(Sensing):
 
     def _adjoint(self, readings: np.ndarray) -> np.ndarray:
         return self.plain._adjoint(readings * self.factors)
+
+    def pooled(self, planes: np.ndarray) -> np.ndarray:
+        return self.plain.pooled(planes)
 
 
 def spread(readings: np.ndarray, places: np.ndarray, length: int) -> np.ndarray:

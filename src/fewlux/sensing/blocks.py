@@ -59,6 +59,13 @@ class Blocks(Sensing):
         strong = self._factors[0].gains
         return np.pad(strong, (0, self.count - len(strong)))
 
+    def pooled(self, planes: np.ndarray) -> np.ndarray:
+        images = planes.reshape(-1, self.size)
+        means = np.zeros_like(images)
+        for group in self.groups:
+            means[:, group.pixels] = images.take(group.pixels, axis=1).mean(axis=2, keepdims=True)
+        return means.reshape(planes.shape)
+
     def keep(self, kept: np.ndarray) -> Sensing:
         if self.row_gains is not None or kept.all():
             return super().keep(kept)

@@ -1,12 +1,12 @@
 """What the solvers share: the constraint that readings put on a solution, and the test for divergence."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewlux.core.errors import InputError, shape_text
+from fewlux.core.errors import InputError, require_whole, shape_text
 from fewlux.core.numbers import real_array
 from fewlux.sensing.least_squares import energy, least_squares, ratio
 from fewlux.sensing.linear import as_sensing
@@ -26,25 +26,26 @@ class DivergenceError(InputError):
 class Constraint:
     """The solutions that fit the readings to within their noise.
 
-    Solvers see each problem of a batch as one flat float32 row, scaled so that its shortest solution has
+    Solvers see each problem of a batch as one flat float32 row, scaled so that its solution has
     a root mean square near 1; `rows` and `shaped` convert from and to what the caller sees.
     """
 
-    def __init__(self, operator: Any, values: ArrayLike, noise: float = 0.0) -> None:
+    def __init__(self, operator: Any, values: ArrayLike, noise: ArrayLike = 0.0) -> None:
         sensing, readings = as_sensing(operator), real_array(values, "values").astype(float)
         if readings.shape[-1:] != (sensing.count,):
             raise InputError(f"there are {shape_text(readings.shape)} values for {sensing.count} rows")
         if not np.isfinite(readings).all():
             raise InputError("values must be finite")
-        require_positive("noise", noise, or_zero=True)
+        noise = np.broadcast_to(noise, readings.shape[:-1]).reshape(-1, 1)
+        require_positive("noise", noise.min(), or_zero=True)
         self.shape = (*readings.shape[:-1], *sensing.shape)
         self.sensing, readings = sensing.orthogonalised(readings.reshape(-1, sensing.count))
         self.forward, self.adjoint = self.sensing._forward, self.sensing._adjoint
         peaks = np.abs(readings).max(axis=1, keepdims=True)
         self.values = (ratio(1, peaks) * readings).astype(np.float32)
-        self.radius = (ratio(noise, peaks) * self.sensing.count**0.5).astype(np.float32)
+        self.radius = (ratio(noise.astype(float), peaks) * self.sensing.count**0.5).astype(np.float32)
         shortest = self.step(self.values)
-        sizes = np.sqrt(energy(shortest) / self.sensing.size)
+        sizes = np.sqrt(energy(shortest) / min(self.sensing.count, self.sensing.size))
         sizes[sizes == 0] = 1
         self.shortest, self.values, self.radius = shortest / sizes, self.values / sizes, self.radius / sizes
         self.units = peaks * sizes
@@ -58,11 +59,30 @@ class Constraint:
             raise DivergenceError(solver)
         return (rows * self.units.astype(np.float32)).reshape(self.shape)
 
+    def guided(self, rows: np.ndarray, guide: Guide | None, iteration: int, solver: str) -> np.ndarray:
+        """What `guide` makes of these solutions."""
+        if guide is None:
+            return rows
+        estimate = self.rows(guide(self.shaped(rows, solver), iteration))
+        if not np.isfinite(estimate).all():
+            raise DivergenceError(solver)
+        return estimate
+
     def project(self, rows: np.ndarray) -> np.ndarray:
         """The nearest solutions."""
         result = self.step(self.values - self.forward(rows))
         result += rows
         return result
+
+    def measured_energy(self, rows: np.ndarray) -> np.ndarray:
+        """The energy of the part of `rows` that the readings see."""
+        readings = self.forward(rows)
+        return energy(self.step(readings) if self.sensing.row_gains is None else self.evened(readings))
+
+    def evened(self, readings: np.ndarray) -> np.ndarray:
+        """`readings` as if each orthogonal row had length 1, which speeds up conjugate gradients."""
+        gains = self.sensing.row_gains
+        return readings if gains is None or self.sensing.orthonormal else readings / np.sqrt(gains)
 
     def step(self, residual: np.ndarray) -> np.ndarray:
         """The shortest move that leaves no more of `residual` than the noise explains."""
@@ -70,7 +90,7 @@ class Constraint:
         if gains is None:
             return least_squares(self.forward, self.adjoint, residual, radius=self.radius, tolerance=1e-4)
         if not self.radius.any():
-            return self.adjoint(residual / gains)
+            return self.adjoint(residual if self.sensing.orthonormal else residual / gains)
         # Newton's method for the multiplier; one step is exact when the gains are equal.
         multiplier = np.zeros_like(self.radius)
         for _ in range(1 if self.sensing.orthonormal else 8):
@@ -98,3 +118,11 @@ def largest(rows: np.ndarray, count: int) -> np.ndarray:
     magnitudes = np.abs(rows)
     place = max(rows.shape[1] - count, 0)
     return magnitudes >= np.partition(magnitudes, place, axis=1)[:, place, np.newaxis]
+
+
+def counting(iterations: int, progress: Progress | None) -> Iterator[int]:
+    require_whole("iterations", iterations, 1)
+    for iteration in range(iterations):
+        yield iteration
+        if progress:
+            progress((iteration + 1) / iterations)

@@ -7,7 +7,7 @@ from fewlux.kernels.compile import kernel, subroutine
 
 @kernel
 def butterflies(values: np.ndarray, lanes: int) -> None:
-    """Transform a flat ``(length, lanes)`` array along its first axis in place, unscaled, in natural order."""
+    """Transform flat ``(length, lanes)`` values in place along the length: natural order, unscaled."""
     size = values.size
     stride = lanes
     while 4 * stride <= size:

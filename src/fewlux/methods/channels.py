@@ -18,12 +18,16 @@ PIXELS_AT_ONCE = 2**18
 
 @dataclass(frozen=True)
 class Channels:
-    """The readings of some channels less their means, the `noise` in them, and the `misfit` to leave in each."""
+    """Some channels' readings less their means, the `noise` in them, and the `misfit` to leave in each."""
 
     sensing: Sensing
     values: np.ndarray
     noise: float
     misfit: np.ndarray
+
+    @property
+    def rate(self) -> float:
+        return self.sensing.count / self.sensing.size
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +37,7 @@ class ChannelByChannel(ABC):
     Attributes
     ----------
     iterations
-        By default the number that the method names, halved at the effort ``"fast"`` and doubled at ``"best"``.
+        By default the number that the method names: half of it at ``"fast"``, and twice at ``"best"``.
     """
 
     iterations: int | None = None

@@ -13,6 +13,7 @@ from fewlux.core.job import Job
 from fewlux.methods.channels import Channels
 from fewlux.methods.sparse import IHT, IRLS, RL1, count_kept
 from fewlux.priors import bls_gsm
+from fewlux.priors.wavelets import Wavelets
 from fewlux.sensing.basis import InBasis
 from fewlux.solvers.common import Guide, require_positive
 
@@ -32,13 +33,15 @@ class GsmRL1(RL1):
     def solve(
         self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
-        alpha = _alpha(self.alpha, (2.5, 2.2, 1.8), channels)
-        return super().solve(operator, channels, job, _Model(operator, channels, alpha, self.decay))
+        alpha = _alpha(self.alpha, (2.5, 2.0, 1.5), channels)
+        return super().solve(
+            operator, channels, job, _Model(self.basis(channels), channels, alpha, self.decay)
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class GsmIRLS(IRLS):
-    """Reweighted least squares. The model's sigma starts at `alpha` times HH1, and falls by `decay` each time."""
+    """Reweighted least squares. Sigma starts at `alpha` times HH1, and falls by `decay` each time."""
 
     floors: tuple[float, float] = (0.01, 0.01)
     alpha: float | None = None
@@ -47,20 +50,23 @@ class GsmIRLS(IRLS):
     def solve(
         self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
-        alpha = _alpha(self.alpha, (0.9, 0.55, 0.3), channels)
-        return super().solve(operator, channels, job, _Model(operator, channels, alpha, self.decay))
+        alpha = _alpha(self.alpha, (4.0, 2.8, 1.8), channels)
+        # The unweighted first solution is mostly aliasing, so the schedule starts from the second.
+        model = _Model(self.basis(channels), channels, alpha, self.decay, follow=2)
+        return super().solve(operator, channels, job, model)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GsmIHT(IHT):
-    """Hard thresholding, in 24 `iterations`. The model's sigma is `alpha` times HH1, taken anew each time."""
+    """Hard thresholding, in 20 `iterations`. The model's sigma is `alpha` times HH1, taken anew each time."""
 
     kept: float = 1 / 3
     alpha: float | None = None
 
     def solve(self, operator: InBasis, channels: Channels, job: Job) -> np.ndarray:
-        model = _Model(operator, channels, _alpha(self.alpha, (1.25, 1.1, 0.75), channels), None)
-        sparsity, iterations = count_kept(self.kept, operator), self.budget(24, job)
+        sparsity, iterations = count_kept(self.kept, operator), self.budget(20, job)
+        alpha = _alpha(self.alpha, (1.0, 0.95, 0.8), channels)
+        model = _Model(self.basis(channels), channels, alpha, follow=iterations)
         return solvers.iht(
             operator, channels.values, sparsity, iterations=iterations, guide=model, progress=job.report
         )
@@ -70,28 +76,26 @@ def _alpha(given: float | None, usual: tuple[float, ...], channels: Channels) ->
     if given is not None:
         require_positive("alpha", given)
         return given
-    return float(np.interp(np.log(channels.sensing.count / channels.sensing.size), np.log(RATES), usual))
+    return float(np.interp(np.log(channels.rate), np.log(RATES), usual))
 
 
 class _Model:
-    """The guide of one run of a solver. With no `decay`, sigma is taken from each solution."""
+    """The guide of one run of a solver. Sigma comes from the first `follow` solutions, and then decays."""
 
-    def __init__(self, operator: InBasis, channels: Channels, alpha: float, decay: float | None) -> None:
-        if decay is not None:
-            require_positive("decay", decay)
-        self.basis, self.alpha, self.decay, self.noise = operator.basis, alpha, decay, channels.noise
+    def __init__(
+        self, basis: Wavelets, channels: Channels, alpha: float, decay: float = 1.0, follow: int = 1
+    ) -> None:
+        require_positive("decay", decay)
+        self.basis, self.alpha, self.decay, self.follow = basis, alpha, decay, follow
+        # Noise in the readings, spread over all the pixels, is there even where HH1 has been set to zero.
+        self.least = channels.noise / min(channels.rate, 1) ** 0.5
+        self.sigmas = np.zeros(len(channels.values))
 
     def __call__(self, coefficients: np.ndarray, iteration: int) -> np.ndarray:
-        if iteration and self.decay:
-            self.sigmas = self.sigmas * self.decay
+        if iteration >= self.follow:
+            self.sigmas *= self.decay
         else:
-            self.sigmas = self.alpha * self.basis.details(coefficients)[2].std(axis=(1, 2))
-        planes = self.basis.synthesise(coefficients)
-        clean = [
-            bls_gsm.denoise(plane, max(float(sigma), NF * self.noise), ORIENTATIONS)
-            for plane, sigma in zip(planes, self.sigmas, strict=True)
-        ]
+            self.sigmas[:] = self.alpha * self.basis.details(coefficients)[2].std(axis=(1, 2))
+        noisy = zip(self.basis.synthesise(coefficients), np.maximum(self.sigmas, self.least), strict=True)
+        clean = [bls_gsm.denoise(plane, sigma, ORIENTATIONS) for plane, sigma in noisy]
         return self.basis.analyse(np.array(clean), "symmetric")
-
-
-NF = 1.0

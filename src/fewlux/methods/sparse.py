@@ -35,8 +35,11 @@ class InWavelets(ChannelByChannel):
         filter_pair(self.wavelet)
         require_whole("levels", self.levels, 1, 16)
 
+    def basis(self, channels: Channels) -> Wavelets:
+        return Wavelets(channels.sensing.shape, self.wavelet, self.levels)
+
     def rebuild(self, channels: Channels, job: Job) -> np.ndarray:
-        basis = Wavelets(channels.sensing.shape, self.wavelet, self.levels)
+        basis = self.basis(channels)
         return basis.synthesise(self.solve(InBasis(channels.sensing, basis), channels, job))
 
     @abstractmethod
@@ -96,7 +99,6 @@ class IRLS(InWavelets):
             channels.values,
             noise=channels.misfit,
             iterations=self.budget(15, job),
-            inner_iterations=30,
             floors=self.floors,
             guide=guide,
             progress=job.report,

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from fewlux.priors.ensemble import Ensemble
 from fewlux.priors.ensemble_fill import fill_with_ensemble
 from fewlux.priors.store import choose_prior
 
+if TYPE_CHECKING:
+    from fewlux.methods.problem import Problem
+
+SOLVERS = ("sl0", "l1", "rl1", "irls", "iht", "omp")
 STRIDES = {"fast": 4, "balanced": 2, "best": 1}
 
 
@@ -30,6 +35,9 @@ class Subspace:
         The number of SL0 steps.
     first_width, last_width
         The width of SL0's Gaussian at its first and last step, relative to a patch's largest coefficient.
+    solver
+        For `recover`, which uses no other attribute: ``"sl0"``, ``"l1"``, ``"rl1"``, ``"irls"``, ``"iht"`` or
+        ``"omp"``.
     """
 
     stride: int | None = None
@@ -37,13 +45,24 @@ class Subspace:
     steps: int = 36
     first_width: float = 0.15
     last_width: float = 0.005
+    solver: str = "sl0"
 
     def __post_init__(self) -> None:
         require_whole("steps", self.steps, 1, 10_000)
         if not (self.tolerance >= 0 and 0 < self.last_width <= self.first_width < np.inf):
             raise InputError("subspace needs a tolerance of 0 or more, and 0 < last_width <= first_width")
+        if self.solver not in SOLVERS:
+            raise InputError(f"solver must be one of {', '.join(SOLVERS)}, not {self.solver!r}")
+
+    def recover(self, problem: "Problem", job: Job) -> tuple[np.ndarray, float]:
+        # Imported here, so that filling pixels does not load the solvers.
+        from fewlux.methods.subspace_blocks import recover_blocks
+
+        return recover_blocks(problem, choose_prior(job.prior, Ensemble, len(problem.values), False), self.solver, job)
 
     def fit(self, survey: Survey, job: Job) -> Fitted:
+        if self.solver != "sl0":
+            raise InputError(f"inpaint runs SL0; for {self.solver}, use recover with sensing.Pixels(known)")
         ensemble = choose_prior(job.prior, Ensemble, survey.channels, survey.channels == 3 and not survey.shared)
         stride = min(STRIDES[job.effort], ensemble.box.side) if self.stride is None else self.stride
         require_whole("stride", stride, 1, ensemble.box.side)

@@ -97,7 +97,7 @@ def _covariance(band: np.ndarray, parent: np.ndarray, stride: int) -> np.ndarray
 
 @cache
 def _noise_root(orientations: int, orientation: int, octave: int) -> np.ndarray:
-    """A square root of the covariance that unit white noise has in a neighbourhood. It holds at every level."""
+    """A square root of the covariance of unit white noise in a neighbourhood, at any level."""
     grid = (64, 64)
     bank = filters(grid, orientations)
     band, parent = irfft2(bank.octaves[octave : octave + 2] * bank.wedges[orientation], grid, norm="ortho")

@@ -188,7 +188,7 @@ def _rows(data: ArrayLike, shape: tuple[int, ...]) -> tuple[np.ndarray, tuple[in
 
 
 def adjoint_error(sensing: Sensing, seed: int = 0) -> float:
-    """The adjoint test: how far ``<A x, y>`` is from ``<x, Aᵀ y>`` for random x and y, relative to their size.
+    """The adjoint test: how far ``<A x, y>`` is from ``<x, Aᵀ y>`` for random x and y, as a fraction.
 
     Parameters
     ----------

@@ -17,7 +17,7 @@ COLUMNS_AT_ONCE = 4096
 
 @dataclass(frozen=True)
 class Group:
-    """Blocks that share `matrix`: block ``i`` turns the pixels ``pixels[i]`` into the readings ``readings[i]``."""
+    """Blocks that share `matrix`: block ``i`` turns ``pixels[i]`` into ``readings[i]``, both indices."""
 
     matrix: np.ndarray
     pixels: np.ndarray
@@ -149,7 +149,7 @@ def grid_corners(shape: tuple[int, ...], block: tuple[int, ...]) -> np.ndarray:
 def by_size(
     shape: tuple[int, ...], block: tuple[int, ...], corners: np.ndarray
 ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """For each size that the image's edge cuts blocks to, smallest first: it, those blocks, and their pixels."""
+    """Each size that the image's edge cuts blocks to, smallest first, with its blocks and their pixels."""
     sizes, size_of = np.unique(np.minimum(block, shape - corners), axis=0, return_inverse=True)
     for index, size in enumerate(sizes):
         blocks = np.flatnonzero(size_of == index)

@@ -42,7 +42,7 @@ class Fourier(Sensing):
 
     @classmethod
     def random(cls, shape: ArrayLike, rate: float, *, seed: int = 0) -> Self:
-        """The fraction `rate` of the frequencies: all the lowest, where images are strong, then ever fewer."""
+        """The fraction `rate` of the frequencies: the lowest, where images are strong, then ever fewer."""
         height, width = checked_shape(shape)
         every = np.arange(height * width)
         count = count_at(rate, every.size)

@@ -23,7 +23,7 @@ def iht(
 ) -> np.ndarray:
     """Iterative hard thresholding: step towards the values, then keep the `sparsity` largest entries.
 
-    Blumensath and Davies, "Normalized iterative hard thresholding: guaranteed stability and performance", 2010.
+    Blumensath and Davies, "Normalized iterative hard thresholding", 2010.
 
     Parameters
     ----------

@@ -83,8 +83,8 @@ def sl0(
 ) -> np.ndarray:
     """Smoothed l0: push the entries inside a narrowing Gaussian to zero, and project after each push.
 
-    Mohimani, Babaie-Zadeh and Jutten, "A fast approach for overcomplete sparse decomposition based on smoothed
-    l0 norm", 2009.
+    Mohimani, Babaie-Zadeh and Jutten, "A fast approach for overcomplete sparse decomposition based on
+    smoothed l0 norm", 2009.
 
     Parameters
     ----------

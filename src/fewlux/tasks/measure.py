@@ -51,8 +51,9 @@ def measure(
     image
         Grey, or with any number of channels, which all see the same patterns.
     sensing
-        ``"hadamard"`` (scrambled), ``"gaussian"``, ``"pixels"``, ``"fourier"``, ``"sequency"`` (the smoothest
-        Hadamard patterns), ``"wavelet-gaussian"``, an operator from `fewlux.sensing`, or a ``LinearOperator``.
+        ``"hadamard"`` (scrambled), ``"gaussian"``, ``"pixels"``, ``"fourier"``, ``"sequency"`` (the
+        smoothest Hadamard patterns), ``"wavelet-gaussian"``, an operator from `fewlux.sensing`, or a
+        ``LinearOperator``.
     rate
         Readings for each pixel, above 0 and at most 1. The default is 0.25.
     block

@@ -72,7 +72,7 @@ def _typical_length(sensing: Sensing) -> float:
 
 
 def _deviation(sensing: Sensing, values: np.ndarray) -> float:
-    """The image's standard deviation: that of its measured part, over the share that a typical image has there."""
+    """The image's standard deviation, from its measured part and that part's share in a typical image."""
     peak = float(np.abs(values).max())
     if not peak:
         return 0.0

@@ -21,7 +21,7 @@ from fewlux.solvers.common import DivergenceError
 from fewlux.tasks.readings import Units, pose
 from fewlux.tasks.result import Result
 
-# Channels are rebuilt together from the readings that all of them have, if that keeps this share of each one's.
+# Channels are rebuilt together from the readings that all of them have, if that keeps this share.
 LEAST_SHARED_READINGS = 0.95
 
 
@@ -94,7 +94,10 @@ def recover(
     shared: dict[str, Any] = {"effort": effort, "prior": prior, "threads": threads, "device": device}
     shared |= {"seed": seed, "progress": progress}
 
-    if isinstance(taken.sensing, Pixels) and _name(method, "inpaint") and not callable(prior):
+    fills_pixels = (
+        _name(method, "inpaint") and getattr(method, "solver", "sl0") == "sl0" and not callable(prior)
+    )
+    if isinstance(taken.sensing, Pixels) and fills_pixels:
         planes = np.full((len(values), *taken.sensing.shape), np.nan)
         planes[:, taken.sensing.known] = values
         image = from_planes(planes, letters)

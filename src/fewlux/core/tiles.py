@@ -9,7 +9,7 @@ from fewlux.core.job import Job
 
 TILE_SIDE = 768
 # Every patch stride divides this, so that neighbouring tiles lay their patches on one grid.
-ALIGNMENT = 12
+ALIGNMENT = 24
 # Tiles shrink when there are more channels than this.
 FULL_TILE_CHANNELS = 16
 
@@ -22,7 +22,7 @@ def _cuts(length: int, side: int) -> list[int]:
 
 
 def tile_side(channels: int) -> int:
-    return max(8 * ALIGNMENT, int(TILE_SIDE * min(1, FULL_TILE_CHANNELS / channels) ** 0.5))
+    return max(4 * ALIGNMENT, int(TILE_SIDE * min(1, FULL_TILE_CHANNELS / channels) ** 0.5))
 
 
 def run_tiles(work: Callable[[Window, Job], np.ndarray], out: np.ndarray, halo: int, job: Job) -> None:
@@ -32,7 +32,11 @@ def run_tiles(work: Callable[[Window, Job], np.ndarray], out: np.ndarray, halo: 
     """
     channels, height, width = out.shape
     halo, side = -(-halo // ALIGNMENT) * ALIGNMENT, tile_side(channels)
-    tiles = [(*rows, *columns) for rows in pairwise(_cuts(height, side)) for columns in pairwise(_cuts(width, side))]
+    tiles = [
+        (*rows, *columns)
+        for rows in pairwise(_cuts(height, side))
+        for columns in pairwise(_cuts(width, side))
+    ]
 
     def fill(tile: tuple[int, ...], part: Job) -> None:
         top, bottom, left, right = tile

@@ -27,7 +27,9 @@ class Units:
                 survey.append(values[::step].astype(np.float64))
         low, high = np.quantile(np.concatenate(survey), [0.001, 0.999])
         span = highest - lowest
-        return cls(float(low), float(max(high - low, span / WIDEST_OUTLIER) if high > low else span or abs(low) or 1))
+        return cls(
+            float(low), float(max(high - low, span / WIDEST_OUTLIER) if high > low else span or abs(low) or 1)
+        )
 
     def remove(self, values: np.ndarray) -> np.ndarray:
         # The offset goes first, in double precision: it may dwarf the contrast.

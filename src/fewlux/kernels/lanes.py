@@ -77,7 +77,7 @@ def _operation(emit: Callable[..., Any], result: Any = _lanes) -> Callable[..., 
 
     @type_callable(function)
     def _type(context: Any) -> Callable[..., Any]:
-        return lambda a, b=None, c=None, d=None: result
+        return lambda a=None, b=None, c=None, d=None: result
 
     @lower_builtin(function, types.VarArg(types.Any))
     def _lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -125,6 +125,7 @@ def _rough_log2(builder: Any, a: Any) -> Any:
 
 
 splat = _operation(lambda builder, a: a)
+lane_numbers = _operation(lambda builder: _FLOATS(list(map(float, range(LANES)))))
 if_less = _operation(_if_less)
 smaller = _operation(lambda builder, a, b: _if_less(builder, a, b, a, b))
 larger = _operation(lambda builder, a, b: _if_less(builder, b, a, a, b))
@@ -141,7 +142,9 @@ def _element(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     kind, start = signature.args[0], values[0]
     if isinstance(kind, types.Array):
         start = context.make_array(kind)(context, builder, start).data
-    return builder.gep(start, [context.cast(builder, values[1], signature.args[1], types.intp)], inbounds=True)
+    return builder.gep(
+        start, [context.cast(builder, values[1], signature.args[1], types.intp)], inbounds=True
+    )
 
 
 def _vector(context: Any, builder: Any, signature: Any, values: Any, kind: Any = _FLOATS) -> Any:

@@ -7,34 +7,75 @@ runs of neighbours along x.
 import numpy as np
 
 from fewlux.kernels.compile import kernel, subroutine
-from fewlux.kernels.lanes import LANES, Pointer, at, load, load_first, store
+from fewlux.kernels.lanes import (
+    LANES,
+    Pointer,
+    aligned,
+    at,
+    if_less,
+    lane_numbers,
+    load,
+    load_first,
+    splat,
+    store,
+    total,
+)
 
 
 @subroutine
-def copy_patch(out: Pointer, origin: Pointer, runs: Pointer, run_count: int, width: int) -> None:
-    """Copy a patch to a row. Up to a vector of zeros is written past its end."""
-    for run in range(run_count):
-        store(out, run * width, load_first(origin, runs[run], width))
+def copy_detail(
+    out: Pointer, origin: Pointer, runs: Pointer, channels: int, side: int, levels: Pointer
+) -> None:
+    """Copy a patch to a row, less each channel's mean, which goes to `levels`.
+
+    Up to a vector of zeros is written past the row's end.
+    """
+    inside = if_less(lane_numbers(), side, 1, 0)
+    for channel in range(channels):
+        level = splat(0)
+        for run in range(channel * side, (channel + 1) * side):
+            level += load_first(origin, runs[run], side)
+        levels[channel] = total(level) / np.float32(side * side)
+        level = inside * levels[channel]
+        for run in range(channel * side, (channel + 1) * side):
+            store(out, run * side, load_first(origin, runs[run], side) - level)
 
 
 @subroutine
 def add_patch(
-    origin: Pointer, patch: Pointer, window: Pointer, weight: float, runs: Pointer, run_count: int, width: int
+    sums: Pointer,
+    detail: Pointer,
+    levels: Pointer,
+    window: Pointer,
+    weight: float,
+    runs: Pointer,
+    channels: int,
+    side: int,
 ) -> None:
-    """Add a row to the canvas, under a window. The canvas needs a spare vector past its end."""
-    for run in range(run_count):
-        share = load_first(patch, run * width, width) * load_first(window, run * width, width)
-        store(origin, runs[run], load(origin, runs[run]) + share * weight)
+    """Add a row and its channels' levels to a canvas, under a window whose rows are whole vectors."""
+    for channel in range(channels):
+        for y in range(side):
+            run = channel * side + y
+            share = (load_first(detail, run * side, side) + levels[channel]) * load(window, y * LANES)
+            store(sums, runs[run], load(sums, runs[run]) + share * weight)
+
+
+@subroutine
+def add_window(weights: Pointer, window: Pointer, weight: float, runs: Pointer, side: int) -> None:
+    for y in range(side):
+        store(weights, runs[y], load(weights, runs[y]) + load(window, y * LANES) * weight)
 
 
 @kernel
-def gather_batches(canvas: np.ndarray, origins: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+def _gather_batches(canvas: np.ndarray, origins: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
     """Fill ``out[batch, ..., lane]`` with the patch at ``origins[batch, lane]``."""
     source, target = at(canvas, 0), at(out, 0)
     for batch in range(len(origins)):
         for index in range(len(offsets)):
             for lane in range(LANES):
-                target[(batch * len(offsets) + index) * LANES + lane] = source[origins[batch, lane] + offsets[index]]
+                target[(batch * len(offsets) + index) * LANES + lane] = source[
+                    origins[batch, lane] + offsets[index]
+                ]
 
 
 @kernel
@@ -55,3 +96,23 @@ def scatter_batches(
                 place, weight = origins[batch, lane] + offsets[index], window[index] * trust[batch, lane]
                 value_sum[place] += weight * source[(batch * len(offsets) + index) * LANES + lane]
                 weight_sum[place] += weight
+
+
+def gather_batches(canvas: np.ndarray, origins: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The patches at `origins` as ``(batches, *offsets.shape, LANES)``, repeating some to fill the last."""
+    batched = in_batches(origins)
+    batches = aligned(len(batched), *offsets.shape, LANES)
+    _gather_batches(canvas, batched, offsets.flatten(), batches)
+    return batches
+
+
+def in_batches(origins: np.ndarray) -> np.ndarray:
+    """`origins` as ``(batches, LANES)``, repeating some to fill the last."""
+    return np.resize(origins, (-(-origins.size // LANES), LANES))
+
+
+def to_batches(patches: np.ndarray) -> np.ndarray:
+    """``(count, ...)`` as ``(batches, ..., LANES)``, repeating some to fill the last."""
+    batches = aligned(-(-len(patches) // LANES), *patches.shape[1:], LANES)
+    batches[:] = np.moveaxis(np.resize(patches, (len(batches), LANES, *patches.shape[1:])), 1, -1)
+    return batches

@@ -43,11 +43,12 @@ class Samples:
 
 @dataclass(frozen=True)
 class Survey:
-    """What holds for the whole image: its channels, whether they share a mask, and the fraction known."""
+    """What holds for the whole image: its channels, whether they share a mask, how much is known."""
 
     channels: int
     shared: bool
     rate: float
+    noisy: bool
 
 
 @dataclass(frozen=True)

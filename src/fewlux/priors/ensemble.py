@@ -70,16 +70,13 @@ class Ensemble:
         terms, errors = self.errors(batches, tolerance)
         return np.where(terms <= self.sparsity, terms - self.sparsity - 1, errors).argmin(axis=1)
 
+    def extended(self, new: "Ensemble") -> "Ensemble":
+        lefts, rights = np.concatenate([self.lefts, new.lefts]), np.concatenate([self.rights, new.rights])
+        return Ensemble(lefts, rights, self.sparsity, new.objective)
+
     def save(self, path: FilePath) -> None:
         save_archive(path, self.kind, vars(self))
 
     @classmethod
     def from_archive(cls, archive: Archive) -> "Ensemble":
         return cls(archive["lefts"], archive["rights"], int(archive["sparsity"]), archive["objective"])
-
-
-def to_batches(matrices: np.ndarray) -> np.ndarray:
-    """``(count, rows, columns)`` as ``(batches, rows, columns, LANES)``, repeating some to fill the last."""
-    batches = aligned(-(-len(matrices) // LANES), *matrices.shape[1:], LANES)
-    batches[:] = np.resize(matrices, (len(batches), LANES, *matrices.shape[1:])).transpose(0, 2, 3, 1)
-    return batches

@@ -38,31 +38,25 @@ def fill_with_ensemble(
 ) -> np.ndarray:
     """A better canvas than `first`, which holds the samples wherever `variance` is finite."""
     box, (height, channels, width) = ensemble.box, first.shape
-    offsets = box.offsets(first).transpose(1, 0, 2).flatten()
+    offsets = box.offsets(first).transpose(1, 0, 2).reshape(box.side, -1)
     window = box.window(WINDOW_SPREAD).transpose(1, 0, 2).flatten()
     grid = origins(first, starts(height, box.side, stride), starts(width, box.side, stride))
     places = np.add.outer(grid, np.arange(0, channels, box.channels) * width).ravel()
 
-    def gather(canvas: np.ndarray, batched: np.ndarray) -> np.ndarray:
-        batches = aligned(len(batched), box.side, box.channels * box.side, LANES)
-        gather_batches(canvas, batched, offsets, batches)
-        return batches
-
     def choose(start: int) -> np.ndarray:
         chunk = places[start : start + BATCHES_A_TASK * LANES]
-        batches = gather(first, np.resize(chunk, (-(-len(chunk) // LANES), LANES)))
-        return ensemble.memberships(batches, tolerance)[: len(chunk)]
+        return ensemble.memberships(gather_batches(first, chunk, offsets), tolerance)[: len(chunk)]
 
     members = job.part(0, 0.3).map(choose, range(0, len(places), BATCHES_A_TASK * LANES))
     batched, pairs, used = _batch_by_member(places, np.concatenate(list(members)))
 
     def solve(part: slice) -> np.ndarray:
-        batches = gather(first, batched[part])
+        batches = gather_batches(first, batched[part], offsets)
         # Without its mean, a flat patch is exactly zero in every dictionary, and so stays flat.
         by_channel = batches.reshape(len(batches), box.side, box.channels, box.side, LANES)
         means = np.einsum("bycxl->bcl", by_channel)[:, None, :, None] / box.side**2
         by_channel -= means
-        noise, scratch = gather(variance, batched[part]), aligned(2, box.size, LANES)
+        noise, scratch = gather_batches(variance, batched[part], offsets), aligned(2, box.size, LANES)
         bases = ensemble.lefts, ensemble.rights
         smoothed_l0(batches, batches.copy(), noise, pairs[part], *bases, widths, STEP, NOISE_WIDTH, scratch)
         by_channel += means
@@ -71,5 +65,5 @@ def fill_with_ensemble(
     sums, weights = np.zeros((2, *first.shape), np.float32)
     parts = [slice(start, start + BATCHES_A_TASK) for start in range(0, len(batched), BATCHES_A_TASK)]
     for batches, part in zip(job.part(0.3, 1).map(solve, parts), parts, strict=True):
-        scatter_batches(batches, batched[part], offsets, window, used[part], sums, weights)
+        scatter_batches(batches, batched[part], offsets.flatten(), window, used[part], sums, weights)
     return sums / weights

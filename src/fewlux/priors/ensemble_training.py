@@ -11,7 +11,8 @@ import numpy as np
 from scipy.fft import dct
 
 from fewlux.core.job import Job
-from fewlux.priors.ensemble import Ensemble, to_batches
+from fewlux.kernels.patches import to_batches
+from fewlux.priors.ensemble import Ensemble
 
 SIDE = 12
 SPARSITY_A_CHANNEL = 6
@@ -29,7 +30,9 @@ def _polar(matrix: np.ndarray) -> np.ndarray:
     return u @ vt
 
 
-def _improve(ensemble: Ensemble, patches: np.ndarray, members: np.ndarray, pair: int) -> tuple[np.ndarray, ...]:
+def _improve(
+    ensemble: Ensemble, patches: np.ndarray, members: np.ndarray, pair: int
+) -> tuple[np.ndarray, ...]:
     """One round for one pair: sparse codes of its patches, then the bases that fit those codes best."""
     left, right, own = ensemble.lefts[pair], ensemble.rights[pair], patches[members == pair]
     # With rows outermost, each product is one large matrix product.
@@ -49,14 +52,18 @@ def _first_pairs(channels: int, count: int, random: np.random.Generator) -> list
     """Random rotations near the cosine basis; wholly random ones leave their finest atoms as noise."""
     cosines, colours = (dct(np.eye(side), norm="ortho") for side in (SIDE, channels))
     bases = cosines, np.kron(colours, cosines)
-    return [_polar(basis + random.normal(0, 0.05 / len(basis) ** 0.5, (count, *basis.shape))) for basis in bases]
+    return [
+        _polar(basis + random.normal(0, 0.05 / len(basis) ** 0.5, (count, *basis.shape))) for basis in bases
+    ]
 
 
 def _errors(ensemble: Ensemble, batches: np.ndarray, start: int) -> np.ndarray:
     return ensemble.errors(batches[start : start + BATCHES_A_TASK], 0.0)[1]
 
 
-def train_ensemble(patches: np.ndarray, count: int, job: Job, on_round: Callable[[int, float], None]) -> Ensemble:
+def train_ensemble(
+    patches: np.ndarray, count: int, job: Job, on_round: Callable[[int, float], None]
+) -> Ensemble:
     """`count` pairs for ``(patches, channels, SIDE, SIDE)`` values of about 0 to 1."""
     random, channels = np.random.default_rng(job.seed), patches.shape[1]
     # Even contrast keeps a few strong edges from ruling the fit; a steady mean teaches a constant atom.
@@ -71,7 +78,9 @@ def train_ensemble(patches: np.ndarray, count: int, job: Job, on_round: Callable
         pairs = part.part(0, 0.5).map(partial(_improve, ensemble, patches, members), range(count))
         lefts, rights = map(np.array, zip(*pairs, strict=True))
         ensemble = Ensemble(lefts, rights, sparsity, np.empty(0))
-        parts = part.part(0.5, 1).map(partial(_errors, ensemble, batches), range(0, len(batches), BATCHES_A_TASK))
+        parts = part.part(0.5, 1).map(
+            partial(_errors, ensemble, batches), range(0, len(batches), BATCHES_A_TASK)
+        )
         errors = np.concatenate(list(parts))[: len(patches)]
         objective.append(float(errors.min(axis=1).mean()))
         on_round(turn, objective[-1])

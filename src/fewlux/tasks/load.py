@@ -7,6 +7,7 @@ from fewlux.core.archive import load_archive
 from fewlux.core.errors import InputError
 from fewlux.core.files import FilePath
 from fewlux.priors.ensemble import Ensemble
+from fewlux.priors.mixture import Mixture
 
 
 def load(path: FilePath) -> Any:
@@ -21,7 +22,7 @@ def load(path: FilePath) -> Any:
         from fewlux.sensing.measurement import Measurement
 
         return Measurement.from_archive(archive)
-    for prior_type in (Ensemble,):
+    for prior_type in (Ensemble, Mixture):
         if archive.kind == prior_type.kind:
             try:
                 return prior_type.from_archive(archive)

@@ -26,7 +26,7 @@ class Scan:
             low, high = noise.stabilise(self.units.restore(np.array([0, 1])))
             self.units = Units(low, high - low)
         shared = len(known) == 1 and len(noise.sigma) == 1
-        self.survey = Survey(len(planes), shared, np.count_nonzero(known) / known.size)
+        self.survey = Survey(len(planes), shared, np.count_nonzero(known) / known.size, noise.level > 0)
         self.gap, self.anchors = 0, None
         if max(planes.shape[1:]) > tile_side(len(planes)):
             gaps = (side for side in (CELL, CELL // 2) if not _cells(known, side, np.logical_or).all())
@@ -46,7 +46,10 @@ class Scan:
 
         A tile inside a wide hole cannot see the hole's edge, so it is given these as samples.
         """
-        strips = (self._measured((slice(top, top + CELL), slice(None))) for top in range(0, self.known.shape[1], CELL))
+        strips = (
+            self._measured((slice(top, top + CELL), slice(None)))
+            for top in range(0, self.known.shape[1], CELL)
+        )
         sums = np.concatenate([_cells(strip.values, CELL, np.add) for strip in strips], axis=1)
         counts = _cells(self.known, CELL, np.add)
         coarse = Samples((sums / np.maximum(counts, 1)).astype(np.float32), np.where(counts, 0, np.inf))
@@ -55,8 +58,13 @@ class Scan:
     def samples(self, window: Window) -> Samples:
         samples = self._measured(window)
         if self.anchors is not None:
-            centres = [np.minimum(np.arange(0, side, CELL) + CELL // 2, side - 1) for side in self.known.shape[1:]]
-            y, x = (axis[(axis >= part.start) & (axis < part.stop)] for axis, part in zip(centres, window, strict=True))
+            centres = [
+                np.minimum(np.arange(0, side, CELL) + CELL // 2, side - 1) for side in self.known.shape[1:]
+            ]
+            y, x = (
+                axis[(axis >= part.start) & (axis < part.stop)]
+                for axis, part in zip(centres, window, strict=True)
+            )
             anchors = self.anchors[:, y[:, None] // CELL, x // CELL]
             channel, row, column = np.nonzero(~np.isnan(anchors))
             place = y[row] - window[0].start, x[column] - window[1].start
@@ -70,6 +78,8 @@ class Scan:
         def work(window: Window, part: Job) -> np.ndarray:
             estimate = self.noise.restore(self.units.restore(fitted.apply(self.samples(window), part)))
             exact = self.known[:, *window] & (self.noise.sigma[:, *window] == 0)
-            return np.where(exact, cast(np.where(exact, self.planes[:, *window], 0), out.dtype), cast(estimate, out.dtype))
+            return np.where(
+                exact, cast(np.where(exact, self.planes[:, *window], 0), out.dtype), cast(estimate, out.dtype)
+            )
 
         run_tiles(work, out, max(fitted.halo, 3 * self.gap), job)

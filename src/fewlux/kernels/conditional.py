@@ -1,0 +1,174 @@
+"""The mean of a Gaussian patch given its known values, for 16 patches at once.
+
+Each patch has its own known values, so each lane holds its own system. The lanes are padded to one size with
+samples of all but infinite noise, which change nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlux.kernels.canvas import Box
+from fewlux.kernels.compile import subroutine
+from fewlux.kernels.lanes import (
+    LANES,
+    Pointer,
+    aligned,
+    at,
+    gather,
+    larger,
+    load,
+    root,
+    splat,
+    store,
+)
+
+# Relative to a covariance whose diagonal averages 1.
+JITTER = 2e-6
+IGNORED = 1e8
+# The channels that one patch may span.
+MOST_JOINT = 4
+# A pilot is smoother than the truth, so its variance is multiplied by this where it is weighed against noise.
+PILOT_GAIN = 1.5
+TINY = 1e-18
+
+
+@dataclass(frozen=True)
+class PatchSet:
+    """The patches of one shape on three canvases: an estimate, the samples, and the samples' noise variance.
+
+    `floor` is the least variance that a patch is taken to have.
+    """
+
+    box: Box
+    pilot: np.ndarray
+    values: np.ndarray
+    variance: np.ndarray
+    floor: float
+
+    @property
+    def arguments(self) -> tuple:
+        """What the kernels take: the canvases, the patch's offsets, its runs, its side and the floor."""
+        offsets, runs = self.box.offsets(self.pilot).ravel(), self.box.runs(self.pilot)
+        return self.pilot, self.values, self.variance, offsets, runs, self.box.side, self.floor + TINY
+
+
+@subroutine
+def factorise(system: Pointer, size: int, rows: int, line: int) -> None:
+    """Cholesky's factor in place, with its diagonal inverted. Rows past `size` are solved forward."""
+    for j in range(size):
+        pivot_row, inverse = at(system, j * line), splat(0)
+        for i in range(j, rows, 4):
+            r0, r1 = at(system, i * line), at(system, min(i + 1, rows - 1) * line)
+            r2, r3 = at(system, min(i + 2, rows - 1) * line), at(system, min(i + 3, rows - 1) * line)
+            end = j * LANES
+            s0, s1, s2, s3 = load(r0, end), load(r1, end), load(r2, end), load(r3, end)
+            for k in range(0, end, LANES):
+                p = load(pivot_row, k)
+                s0, s1, s2, s3 = (
+                    s0 - p * load(r0, k),
+                    s1 - p * load(r1, k),
+                    s2 - p * load(r2, k),
+                    s3 - p * load(r3, k),
+                )
+            if i == j:
+                inverse = 1 / root(larger(s0, JITTER))
+            store(r0, end, s0 * inverse)
+            store(r1, end, s1 * inverse)
+            store(r2, end, s2 * inverse)
+            store(r3, end, s3 * inverse)
+        store(pivot_row, j * LANES, inverse)
+
+
+@subroutine
+def condition(
+    patches: Pointer,
+    levels: Pointer,
+    area: int,
+    origins: Pointer,
+    covariances: Pointer,
+    bases: Pointer,
+    scales: Pointer,
+    values: Pointer,
+    variances: Pointer,
+    offsets: Pointer,
+    size: int,
+    planes: Pointer,
+    plane_count: int,
+    floats: Pointer,
+    integers: Pointer,
+) -> None:
+    """Turn `patches`, ``(LANES, plane_count, row)``, from prior means into conditional means.
+
+    Both are relative to `levels`, ``(LANES, plane_count, MOST_JOINT)``, one for each `area` values of a row.
+    A lane's covariance is ``scales[lane]`` times the matrix at ``covariances[bases[lane]]``, with rows padded
+    to whole vectors; its planes share it, and share `variances`. `floats` and `integers` are scratch; the
+    first lanes of `integers` are left holding each patch's number of samples.
+    """
+    row = -(-size // LANES) * LANES
+    counts, columns, rows = integers, at(integers, LANES), at(integers, (size + 2) * LANES)
+    most = 0
+    for lane in range(LANES):
+        count, variance = 0, at(variances, origins[lane])
+        for index in range(size):
+            columns[count * LANES + lane] = index
+            count += variance[offsets[index]] < np.inf
+        counts[lane], most = count, max(most, count)
+    line = (most | 1) * LANES
+    noise, system = floats, at(floats, line)
+    sides = at(system, most * line)
+    for lane in range(LANES):
+        for i in range(counts[lane]):
+            slot = i * LANES + lane
+            index = columns[slot]
+            place = origins[lane] + offsets[index]
+            channel = (index >= area) + (index >= 2 * area) + (index >= 3 * area)
+            rows[slot], noise[slot] = (
+                bases[lane] + index * row,
+                min(variances[place] / scales[lane], IGNORED / 2),
+            )
+            for plane in range(plane_count):
+                patch = lane * plane_count + plane
+                prior = patches[patch * row + index] + levels[patch * MOST_JOINT + channel]
+                sides[plane * line + slot] = values[place + planes[plane]] - prior
+        for slot in range(counts[lane] * LANES + lane, most * LANES, LANES):
+            columns[slot], rows[slot], noise[slot] = 0, 0, IGNORED
+            for plane in range(plane_count):
+                sides[plane * line + slot] = 0
+    for i in range(most):
+        for slot in range(0, (i + 1) * LANES, LANES):
+            store(system, i * line + slot, gather(covariances, 0, at(rows, i * LANES), at(columns, slot)))
+        diagonal = i * (line + LANES)
+        store(system, diagonal, load(system, diagonal) + load(noise, i * LANES) + JITTER)
+    factorise(system, most, most + plane_count, line)
+    for plane in range(plane_count):
+        side = at(sides, plane * line)
+        for i in range(most - 1, -1, -1):
+            solved = load(side, i * LANES) * load(system, i * (line + LANES))
+            store(side, i * LANES, solved)
+            for slot in range(0, i * LANES, LANES):
+                store(side, slot, load(side, slot) - solved * load(system, i * line + slot))
+        for lane in range(LANES):
+            patch = at(patches, (lane * plane_count + plane) * row)
+            for j0 in range(0, row, 4 * LANES):
+                j1, j2, j3 = (
+                    min(j0 + LANES, row - LANES),
+                    min(j0 + 2 * LANES, row - LANES),
+                    min(j0 + 3 * LANES, row - LANES),
+                )
+                s0, s1, s2, s3 = load(patch, j0), load(patch, j1), load(patch, j2), load(patch, j3)
+                for slot in range(lane, counts[lane] * LANES, LANES):
+                    weight, column = splat(side[slot]), at(covariances, rows[slot])
+                    s0, s1 = s0 + weight * load(column, j0), s1 + weight * load(column, j1)
+                    s2, s3 = s2 + weight * load(column, j2), s3 + weight * load(column, j3)
+                store(patch, j0, s0)
+                store(patch, j1, s1)
+                store(patch, j2, s2)
+                store(patch, j3, s3)
+
+
+def condition_scratch(size: int, plane_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `floats` and `integers` that `condition` needs, with a spare vector of integers."""
+    return aligned((size + 1) * (size + plane_count + 1) * LANES), aligned(
+        (2 * size + 4) * LANES, dtype=np.int32
+    )

@@ -1,0 +1,145 @@
+"""Block matching: for each reference patch, the most similar patches in a window around it.
+
+The lanes hold 16 candidates that are neighbours along x.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlux.kernels.canvas import Box, origins
+from fewlux.kernels.compile import kernel, subroutine
+from fewlux.kernels.lanes import LANES, Pointer, aligned, at, if_less, larger, load, splat, store, total
+
+# Among equal candidates, as in a flat region, the nearer wins.
+TIE_BREAK = 1e-14
+
+
+@subroutine
+def _count_below(values: Pointer, length: int, limit: float) -> int:
+    below = splat(0)
+    for index in range(0, length, LANES):
+        below += if_less(load(values, index), limit, 1, 0)
+    return int(total(below))
+
+
+@subroutine
+def _keep_nearest(
+    distances: Pointer, length: int, count: int, guess: float, kept: Pointer, best: Pointer
+) -> float:
+    """Put the indices of the `count` least distances in `best`, in order. Returns the limit that it used."""
+    low, high, limit = 0.0, np.inf, guess
+    for _ in range(64):
+        below = _count_below(distances, length, limit)
+        if below < count:
+            low = limit
+        else:
+            high = limit
+            if below <= count + LANES:
+                break
+        limit = low * 2 if high == np.inf else high / 2 if low == 0 else (low * high) ** 0.5
+    found = 0
+    for index in range(length):
+        distance = distances[index]
+        kept[found], distances[found] = index, distance
+        found += distance < np.float32(high)
+    store(distances, found, splat(np.inf))
+    for rank in range(count):
+        best[rank] = -1
+    for index in range(found):
+        rank = _count_below(distances, found, distances[index])
+        while rank < count and best[rank] >= 0:
+            rank += 1
+        if rank < count:
+            best[rank] = index
+    return high
+
+
+@kernel
+def _match(
+    guide: np.ndarray,
+    references: np.ndarray,
+    corners: np.ndarray,
+    spots: np.ndarray,
+    offsets: np.ndarray,
+    mean_discount: float,
+    ties: np.ndarray,
+    scratch: np.ndarray,
+    kept: np.ndarray,
+    members: np.ndarray,
+    distances: np.ndarray,
+) -> None:
+    count, share, limit = members.shape[1], 1 / len(offsets), 1e-3
+    for group in range(len(references)):
+        reference, corner = at(guide, references[group]), corners[group]
+        for spot in range(0, len(spots), 4):
+            c0, c1 = at(guide, corner + spots[spot]), at(guide, corner + spots[spot + 1])
+            c2, c3 = at(guide, corner + spots[spot + 2]), at(guide, corner + spots[spot + 3])
+            s0 = s1 = s2 = s3 = q0 = q1 = q2 = q3 = splat(0)
+            for index in range(len(offsets)):
+                offset = offsets[index]
+                value = splat(reference[offset])
+                d0, d1 = load(c0, offset) - value, load(c1, offset) - value
+                d2, d3 = load(c2, offset) - value, load(c3, offset) - value
+                s0, s1, s2, s3 = s0 + d0, s1 + d1, s2 + d2, s3 + d3
+                q0, q1, q2, q3 = q0 + d0 * d0, q1 + d1 * d1, q2 + d2 * d2, q3 + d3 * d3
+            for step, s, q in ((0, s0, q0), (1, s1, q1), (2, s2, q2), (3, s3, q3)):
+                slot = (spot + step) * LANES
+                store(
+                    scratch, slot, larger(q - s * s * (mean_discount * share), 0) * share + load(ties, slot)
+                )
+        for spot in range(len(spots)):
+            lane = references[group] - corner - spots[spot]
+            if 0 <= lane < LANES:
+                scratch[spot * LANES + lane] = 0
+        best = at(members, group * count)
+        limit = min(_keep_nearest(at(scratch, 0), len(spots) * LANES, count, limit, at(kept, 0), best), 1e12)
+        for rank in range(count):
+            distances[group, rank], candidate = scratch[best[rank]], kept[best[rank]]
+            best[rank] = corner + spots[candidate // LANES] + candidate % LANES
+
+
+@dataclass(frozen=True)
+class Search:
+    """How to look for similar patches.
+
+    Attributes
+    ----------
+    count
+        The patches in a group, the reference first.
+    height, width
+        The window of origins, in multiples of 4 and 16. It slides to stay inside the canvas.
+    mean_discount
+        How much of the difference between two patches' means is overlooked, from 0 to 1.
+    """
+
+    count: int
+    height: int = 32
+    width: int = 32
+    mean_discount: float = 0.0
+
+    def least_side(self, box: Box) -> int:
+        """The smallest canvas that holds the window."""
+        return max(self.height, self.width) + box.side - 1
+
+    def top(self, guide: np.ndarray, box: Box, rows: np.ndarray) -> np.ndarray:
+        """The first row of the window of each of `rows`."""
+        return np.clip(rows - self.height // 2, 0, len(guide) - box.side - self.height + 1)
+
+    def match(
+        self, guide: np.ndarray, box: Box, rows: np.ndarray, columns: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """For each of `rows` by `columns`, its group's origins and mean squared differences, nearest first."""
+        lefts = np.clip(columns - self.width // 2, 0, guide.shape[2] - box.side - self.width + 1)
+        references, corners = origins(guide, rows, columns), origins(guide, self.top(guide, box, rows), lefts)
+        spots = origins(guide, np.arange(self.height), np.arange(0, self.width, LANES))
+        y, x = np.ogrid[: self.height, : self.width]
+        ties = (TIE_BREAK * (1 + np.hypot(y - self.height / 2 + 0.1, x - self.width / 2 + 0.3))).astype(
+            np.float32
+        )
+        members = np.empty((len(references), self.count), np.int64)
+        distances = np.empty(members.shape, np.float32)
+        scratch, kept = aligned(ties.size + LANES), np.empty(ties.size + 1, np.int32)
+        offsets, discount = box.offsets(guide).ravel(), float(self.mean_discount)
+        _match(guide, references, corners, spots, offsets, discount, ties, scratch, kept, members, distances)
+        return members, distances

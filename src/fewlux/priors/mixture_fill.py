@@ -1,0 +1,152 @@
+"""One pass of filling a canvas with conditional means, from a mixture or from groups of similar patches."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlux.core.channels import principal_axes
+from fewlux.core.job import Job
+from fewlux.kernels.averaging import Band, average_patches
+from fewlux.kernels.canvas import Box, origins, starts
+from fewlux.kernels.conditional import PatchSet
+from fewlux.kernels.gaussians import add_conditional_means
+from fewlux.kernels.lanes import LANES, aligned, whole_lanes
+from fewlux.kernels.likelihood import lane_triangles, likeliest
+from fewlux.kernels.matching import Search
+from fewlux.kernels.patches import gather_batches, in_batches
+from fewlux.priors.mixture import Mixture, unit_variance
+from fewlux.priors.mixture_training import refit
+
+# The variance of a patch's level about the pilot's, relative to that of its detail.
+LEVEL_VARIANCE = 2.0
+# In a refit, a trained component counts as this many of the image's own patches.
+TRAINED_WORTH = 100
+REFIT_STRIDE = 6
+# How fast a patch's share of its group falls with its distance, relative to that of the first quartile.
+FALLOFF = 1.5
+NOISE_FLOOR = 0.1
+FLAT_VARIANCE = 1e-4
+LEAST_COLOUR = 0.01
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One round of estimates.
+
+    Attributes
+    ----------
+    side, stride
+        The size of the patches and the distance between them.
+    search
+        How to find each patch's group. Without it, a patch has its component of the mixture alone.
+    refit
+        Whether the components are first refitted to the image.
+    blend
+        The variance that a group takes from its component, relative to its own.
+    grain
+        The share of white noise in every component, which keeps a group from explaining too much.
+    reach
+        How far to move, relative to the way to the new estimate. Above 1, it converges sooner.
+    """
+
+    side: int
+    stride: int
+    search: Search | None = None
+    refit: bool = False
+    blend: float = 0.3
+    grain: float = 0.0
+    reach: float = 1.0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Canvases of samples and of their noise variance, which is infinite where they are missing.
+
+    If `joint`, the channels have masks of their own, and a patch spans them all. If not, they are principal
+    components with one mask, and each of `families` shares a covariance. `noise` is the mean variance.
+    """
+
+    values: np.ndarray
+    variance: np.ndarray
+    joint: bool
+    families: tuple[range, ...]
+    noise: float
+
+
+def _details(canvas: np.ndarray, box: Box, places: np.ndarray) -> np.ndarray:
+    """Batches of the patches at `places`, less the mean of each channel."""
+    batches = gather_batches(canvas, places, box.offsets(canvas).reshape(box.channels, -1))
+    batches -= np.einsum("bcil->bcl", batches)[:, :, None] / box.side**2
+    return batches.reshape(len(batches), box.size, LANES)
+
+
+def _across_channels(mixture: Mixture, ratios: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The components for patches that span the channels, and the covariance of the channels alone.
+
+    The first principal axis has the components as they are. Weaker ones follow them by half, and are smoother.
+    """
+    colours = np.einsum("j,ja,jb->jab", ratios / ratios.mean(), axes, axes).astype(np.float32)
+    smooth = unit_variance(mixture.average @ mixture.average)
+    shared = sum(
+        np.kron(c, r * mixture.average + (1 - r) * smooth)
+        for c, r in zip(colours[1:], ratios[1:], strict=True)
+    )
+    own = np.kron((colours[0] + colours[1:].sum(axis=0) / 2)[None], mixture.covariances)
+    return own + np.float32(shared / 2), colours.sum(axis=0)
+
+
+def _grid(canvas: np.ndarray, side: int, stride: int) -> list[np.ndarray]:
+    places = origins(canvas, *(starts(length, side, stride) for length in canvas.shape[::2]))
+    return np.array_split(places, -(-len(places) // 1024))
+
+
+def fill_pass(
+    mixture: Mixture, pilot: np.ndarray, evidence: Evidence, step: Pass, turn: int, job: Job
+) -> np.ndarray:
+    """A better canvas than `pilot`. `turn` counts the passes, and shifts the grid of patches."""
+    mixture, box = mixture.cropped(step.side), Box(step.side, pilot.shape[1] if evidence.joint else 1)
+    guide, covariances, colours = pilot, mixture.covariances, np.ones((1, 1), np.float32)
+    if evidence.joint:
+        energies, axes = principal_axes(pilot.transpose(1, 0, 2), lag=4)
+        # Channels that were interpolated apart look less alike than they are.
+        ratios = np.maximum((energies / energies[0]) ** (1 if turn else 2), LEAST_COLOUR)
+        guide = np.matmul(axes, pilot, out=aligned(*pilot.shape))
+        covariances, colours = _across_channels(mixture, ratios, axes)
+    loose = np.kron(colours, LEVEL_VARIANCE + step.grain * np.eye(step.side**2, dtype=np.float32))
+    patches = PatchSet(box, pilot, evidence.values, evidence.variance, NOISE_FLOOR * evidence.noise)
+
+    if step.refit:
+        trained = lane_triangles(covariances + loose)
+
+        def describe(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            shapes = _details(pilot, box, places).mT.reshape(-1, box.size)[: len(places)]
+            shapes /= np.sqrt(np.mean(shapes**2, axis=1, keepdims=True) + np.float32(FLAT_VARIANCE))
+            return shapes, likeliest(patches, places, trained, mixture.weights)
+
+        described = job.part(0, 0.3).map(describe, _grid(pilot, step.side, REFIT_STRIDE))
+        shapes, labels = map(np.concatenate, zip(*described, strict=True))
+        covariances = refit(covariances, TRAINED_WORTH, shapes, labels, job.part(0.3, 0.4))
+        job = job.part(0.4, 1)
+
+    table = aligned(mixture.count, box.size, whole_lanes(box.size))
+    np.add(covariances, loose, out=table[..., : box.size])
+    triangles = None if step.search else lane_triangles(table[..., : box.size])
+
+    def work(band: Band) -> None:
+        places = origins(pilot, band.rows, band.columns)
+        if step.search:
+            members, distances = step.search.match(guide, mixture.box, band.rows, band.columns)
+            shares = np.exp(distances * (-FALLOFF / distances[:, step.search.count // 4, None]))
+            shares /= shares.sum(axis=1, keepdims=True)
+            labels = mixture.costs(_details(guide, mixture.box, places)).argmin(axis=1).reshape(-1, 1)
+        else:
+            members, shares = in_batches(places), np.empty((0, 0), np.float32)
+            labels = in_batches(likeliest(patches, places, triangles, mixture.weights))
+        for family in evidence.families:
+            add_conditional_means(patches, family, members, shares, labels, table, step.blend, band)
+
+    estimate = average_patches(work, pilot, box, step.stride, turn, step.search, job)
+    if step.reach != 1:
+        estimate += (step.reach - 1) * (estimate - pilot)
+    np.copyto(estimate, evidence.values, where=evidence.variance == 0)
+    return estimate

@@ -1,0 +1,63 @@
+"""Fitting a mixture to patches, by expectation-maximisation with hard memberships."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from fewlux.core.errors import InputError
+from fewlux.core.job import Job
+from fewlux.kernels.patches import to_batches
+from fewlux.priors.mixture import SIDE, Mixture, unit_variance
+
+ROUNDS = 16
+BATCHES_A_TASK = 384
+# Patches of less contrast than this are mostly noise and rounding, so they are thinned in proportion.
+CLEAR_CONTRAST = 0.04
+# Every component also holds this many patches of the overall covariance, so that none is empty.
+SHARED_PATCHES = 10
+
+
+def refit(
+    covariances: np.ndarray, worth: float, patches: np.ndarray, labels: np.ndarray, job: Job
+) -> np.ndarray:
+    """Each component's covariance from its own `patches`, with the old one counting as `worth` more."""
+
+    def fit(label: int) -> np.ndarray:
+        own = patches[labels == label]
+        return unit_variance(own.T @ own + np.float32(worth) * covariances[label])
+
+    return np.array(list(job.map(fit, range(len(covariances)))))
+
+
+def _costs(mixture: Mixture, batches: np.ndarray, start: int) -> np.ndarray:
+    return mixture.costs(batches[start : start + BATCHES_A_TASK]).mT.reshape(-1, mixture.count)
+
+
+def train_mixture(
+    patches: np.ndarray, count: int, job: Job, on_round: Callable[[int, float], None]
+) -> Mixture:
+    """`count` components for ``(patches, 1, SIDE, SIDE)`` values of about 0 to 1."""
+    random, patches = np.random.default_rng(job.seed), patches.reshape(len(patches), -1)
+    detail = patches - patches.mean(axis=1, keepdims=True)
+    contrast = detail.std(axis=1)
+    clear = (contrast > 1e-6) & (contrast >= random.random(len(detail)) * min(CLEAR_CONTRAST, contrast.max()))
+    if not clear.any():
+        raise InputError("the training images are flat: they hold no detail to learn from")
+    shapes = detail[clear] / contrast[clear, None]
+    overall = np.broadcast_to(shapes.T @ shapes / len(shapes), (count, SIDE**2, SIDE**2))
+    labels = np.abs(shapes @ shapes[random.integers(len(shapes), size=count)].T).argmax(axis=1)
+    batches, objective = to_batches(shapes), []
+    for turn, part in enumerate(job.steps(ROUNDS), 1):
+        weights = (np.bincount(labels, minlength=count) + 1) / (len(labels) + count)
+        mixture = Mixture(
+            refit(overall, SHARED_PATCHES, shapes, labels, part.part(0, 0.3)), weights, np.empty(0)
+        )
+        parts = part.part(0.3, 1).map(
+            partial(_costs, mixture, batches), range(0, len(batches), BATCHES_A_TASK)
+        )
+        costs = np.concatenate(list(parts))[: len(shapes)]
+        labels = costs.argmin(axis=1)
+        objective.append(float(np.log(costs.min(axis=1)).mean() / 2))
+        on_round(turn, objective[-1])
+    return Mixture(mixture.covariances, mixture.weights, np.array(objective))

@@ -91,8 +91,8 @@ def wavelet_domain_sensing():
     return "\n\n".join(
         [
             "### The dissertation's tables 3.2 and 3.3",
-            "Gaussian patterns on the Haar coefficients outside the coarsest band, with the noise level given.\n"
-            "Ours are on the central 128x128 of the 12 odd-numbered `kodak` images, with one draw of patterns\n"
+            "Gaussian patterns on Haar coefficients outside the coarsest band; the noise level is given.\n"
+            "Ours are on the central 128x128 of the 12 odd-numbered `kodak` images, one draw of patterns\n"
             "and noise. The published figures, in brackets, are on 50 other images that were shrunk to that\n"
             "size, so compare the cuts and not the errors.\n"
             "Command: `python benchmarks/dissertation_images.py wavelet-domain-sensing`.",
@@ -121,7 +121,7 @@ def image_domain_sensing():
         [
             "### The dissertation's tables 3.4 to 3.6",
             "Mean PSNR in dB on `classic512`, through scrambled Hadamard blocks of 1,024, with one draw of\n"
-            "patterns and noise. Every option has its default, so the noise level is estimated. The published\n"
+            "patterns and noise. Every option has its default, so the noise is estimated. The published\n"
             "figures are in brackets.\n"
             "Command: `python benchmarks/dissertation_images.py image-domain-sensing`.",
             harness.table(["table", "SNR, dB", "rate", *METHODS], rows),

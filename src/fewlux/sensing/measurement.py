@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from fewlux.core.archive import Archive, save_archive
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.files import FilePath
-from fewlux.core.numbers import real_array
+from fewlux.core.numbers import real_array, result_type
 from fewlux.sensing.base import Sensing
 from fewlux.sensing.checks import frozen
 from fewlux.sensing.fourier import Fourier
@@ -42,6 +42,8 @@ class Measurement:
         block by block may also have a row for each block. NaN, infinite and masked readings are left out.
     sensing
         An operator from `fewlux.sensing`, or a PyLops operator that knows the image's shape.
+    image_type
+        The number type of the image, if the camera is simulated. The command writes a PNG in it.
 
     Examples
     --------
@@ -53,8 +55,9 @@ class Measurement:
 
     values: np.ndarray
     sensing: Sensing
+    image_type: str | None
 
-    def __init__(self, values: ArrayLike, sensing: Any) -> None:
+    def __init__(self, values: ArrayLike, sensing: Any, *, image_type: str | None = None) -> None:
         operator = as_sensing(sensing)
         if len(operator.shape) != 2:
             raise InputError("give the image's shape with fewlux.sensing.Linear(operator, (height, width))")
@@ -70,6 +73,7 @@ class Measurement:
             raise InputError(f"every reading{where} is NaN or infinite")
         object.__setattr__(self, "values", frozen(readings, float))
         object.__setattr__(self, "sensing", operator)
+        object.__setattr__(self, "image_type", image_type and result_type(image_type, image_type).name)
 
     @classmethod
     def from_pairs(cls, values: ArrayLike, sensing: Sensing) -> Self:
@@ -92,9 +96,22 @@ class Measurement:
         """Readings for each pixel."""
         return self.sensing.count / self.sensing.size
 
+    @property
+    def missing(self) -> int:
+        """How many values are left out."""
+        return int(np.count_nonzero(~np.isfinite(self.values)))
+
+    def axes(self, wanted: str | None = None) -> str:
+        """The axes of the image: ``"yx"`` or ``"yxc"``, or those in the `wanted` order."""
+        natural = "yxc"[: self.values.ndim + 1]
+        letters = natural if wanted is None else str(wanted).lower()
+        if sorted(letters) != sorted(natural):
+            raise InputError(f"axes {wanted!r} must be {natural!r} in some order")
+        return letters
+
     def save(self, path: FilePath) -> None:
         """Write an ``.npz`` that `fewlux.load` reads. It holds the patterns themselves, not their seed."""
-        arrays = self.sensing.to_arrays()
+        arrays = self.sensing.to_arrays() | ({"image_type": self.image_type} if self.image_type else {})
         name = next(name for name, kind in SAVED_OPERATORS.items() if isinstance(self.sensing, kind))
         save_archive(path, "measurement", {"values": self.values, "sensing": name, **arrays})
 
@@ -107,7 +124,8 @@ class Measurement:
         if name not in SAVED_OPERATORS:
             raise InputError(f"{archive.path} uses {name!r} sensing, which this fewlux lacks: upgrade")
         try:
-            return cls(archive["values"], SAVED_OPERATORS[name].from_arrays(archive))
+            image_type = str(archive.get("image_type", "")) or None
+            return cls(archive["values"], SAVED_OPERATORS[name].from_arrays(archive), image_type=image_type)
         except (ValueError, TypeError) as error:
             raise InputError(f"{archive.path} is damaged: {error}") from error
 
@@ -127,4 +145,6 @@ def _readings(values: ArrayLike, sensing: Sensing) -> np.ndarray:
 def _advice(shape: tuple[int, ...], count: int) -> str:
     if shape[0] == 2 * count:
         return "; if they alternate positive and negative, say that they are pairs"
+    if shape[0] == count + 1:
+        return "; if the first row is a header of numbers, skip it"
     return "; each reading needs a row, and each channel a column" if count in shape else ""

@@ -92,7 +92,7 @@ def measure(
     if snr_db is not None:
         noise = np.random.default_rng([seed, 1]).standard_normal(values.shape)
         values += noise * np.sqrt(np.mean(values**2)) * 10 ** (-snr_db / 20)
-    return Measurement(values.T if "c" in letters else values[0], operator)
+    return Measurement(values.T if "c" in letters else values[0], operator, image_type=array.dtype.name)
 
 
 def _operator(

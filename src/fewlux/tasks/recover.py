@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
-from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 import fewlux
-from fewlux.core.axes import from_planes, resolve_axes, to_planes
+from fewlux.core.axes import from_planes, to_planes
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.job import Job, Progress, start_job
 from fewlux.core.numbers import cast, real_array, result_type
@@ -18,6 +17,7 @@ from fewlux.methods.problem import MEAN, Problem
 from fewlux.methods.table import METHODS, resolve_method
 from fewlux.sensing import Measurement, Pixels, Sensing
 from fewlux.solvers.common import DivergenceError
+from fewlux.tasks.load import open_prior
 from fewlux.tasks.readings import Units, pose
 from fewlux.tasks.result import Result
 
@@ -84,13 +84,7 @@ def recover(
         raise InputError(f"recover takes a Measurement(values, sensing), not {type(taken).__name__}")
     level = _noise_level(noise)
     kind = result_type(dtype, np.float32)
-    natural = "yxc" if taken.values.ndim == 2 else "yx"
-    values = np.atleast_2d(taken.values.T)
-    letters = resolve_axes((*taken.sensing.shape, len(values))[: len(natural)], axes or natural)
-    if set(letters) != set(natural):
-        raise InputError(f"axes {axes!r} must be {natural!r} in some order")
-    if isinstance(prior, str | PathLike):
-        prior = fewlux.load(prior)
+    values, letters, prior = np.atleast_2d(taken.values.T), taken.axes(axes), open_prior(prior)
     shared: dict[str, Any] = {"effort": effort, "prior": prior, "threads": threads, "device": device}
     shared |= {"seed": seed, "progress": progress}
 

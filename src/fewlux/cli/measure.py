@@ -1,0 +1,50 @@
+"""``fewlux measure``."""
+
+import time
+from typing import Annotated
+
+from typer import Option
+
+import fewlux
+from fewlux.cli import options
+from fewlux.cli.outputs import check_outputs, require_extension
+from fewlux.cli.terminal import closing_line
+from fewlux.core.errors import shape_text
+
+
+def measure(
+    source: options.Input,
+    output: Annotated[str, Option("--output", "-o", metavar="FILE.npz", help="The measurement to write.")],
+    sensing: Annotated[
+        str, Option(metavar="NAME", help="hadamard, gaussian, pixels, fourier, sequency or wavelet-gaussian.")
+    ] = "hadamard",
+    rate: Annotated[
+        float, Option(metavar="R", help="Readings for each pixel, above 0 and at most 1.")
+    ] = 0.25,
+    block: Annotated[
+        int | None, Option(metavar="N", help="The side of a block, for hadamard and gaussian; 32 by default.")
+    ] = None,
+    snr_db: Annotated[
+        float | None, Option(metavar="DB", help="Add white noise this far below the readings' power.")
+    ] = None,
+    axes: options.Axes = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
+) -> None:
+    """Simulate a compressive camera, for `fewlux recover`."""
+    started = time.perf_counter()
+    require_extension(output, "a measurement", ".npz")
+    check_outputs([output], [source], force=force)
+    picture = fewlux.read(source, axes=axes)
+    taken = fewlux.measure(
+        picture.array, sensing, rate=rate, block=block, snr_db=snr_db, axes=picture.named_axes, seed=seed
+    )
+    taken.save(output)
+    closing_line(
+        output,
+        started,
+        f"{shape_text(taken.values.shape)} {sensing} readings of {shape_text(taken.sensing.shape)} pixels",
+        f"rate {taken.rate:.3g}",
+        "no noise" if snr_db is None else f"noise at {snr_db:g} dB",
+        f"seed {seed}",
+    )

@@ -1,0 +1,129 @@
+"""``fewlux recover``."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+import fewlux
+from fewlux.cli import options
+from fewlux.cli.camera import Camera
+from fewlux.cli.inputs import describe_noise
+from fewlux.cli.outputs import check_outputs, describe
+from fewlux.cli.terminal import closing_line, progress_bar
+from fewlux.core.errors import InputError
+
+if TYPE_CHECKING:
+    from fewlux.sensing import Measurement
+
+
+def recover(
+    source: Annotated[
+        str,
+        Argument(
+            metavar="FILE", help="From `fewlux measure`, or a camera's readings: .npy, .npz, .mat or CSV."
+        ),
+    ],
+    output: options.Output,
+    shape: Annotated[str | None, Option(metavar="HxW", help="The size of a camera's image.")] = None,
+    patterns: Annotated[str | None, Option(metavar="FILE", help="Its patterns, one a row.")] = None,
+    rows: Annotated[str | None, Option(metavar="FILE", help="Or the Hadamard row of each reading.")] = None,
+    order: Annotated[
+        str | None, Option(metavar="NAME", help="How --rows are numbered: natural (the default) or sequency.")
+    ] = None,
+    binary: Annotated[bool, Option("--binary", help="--rows were shown as 0 and 1, not -1 and 1.")] = False,
+    pairs: Annotated[bool, Option("--pairs", help="Readings alternate positive and negative.")] = False,
+    column_major: Annotated[
+        bool, Option("--column-major", help="Patterns fill the image by columns, as in MATLAB.")
+    ] = False,
+    one_based: Annotated[bool, Option("--one-based", help="--rows and --positions count from 1.")] = False,
+    transposed: Annotated[
+        bool, Option("--transposed", help="--patterns has one pattern a column, or is HxWxN.")
+    ] = False,
+    block: Annotated[str | None, Option(metavar="HxW", help="--patterns were shown block by block.")] = None,
+    positions: Annotated[
+        str | None, Option(metavar="FILE", help="The row and column of each block, if not row by row.")
+    ] = None,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="The decimal mark in tables: . or ,")] = None,
+    skip_rows: Annotated[
+        int, Option(metavar="N", min=0, help="Leave out the first N rows of numbers, such as wavelengths.")
+    ] = 0,
+    method: options.Method = "auto",
+    effort: options.Effort = "balanced",
+    noise: Annotated[str, Option(metavar="LEVEL", help="A reading's standard deviation, or auto.")] = "auto",
+    axes: Annotated[str | None, Option(metavar="LETTERS", help="The result's axes, such as cyx.")] = None,
+    dtype: options.Dtype = None,
+    prior: options.Prior = None,
+    threads: options.Threads = None,
+    device: options.Device = "cpu",
+    seed: options.Seed = 0,
+    force: options.Force = False,
+) -> None:
+    """Rebuild an image from compressive measurements.
+
+    FILE:NAME picks one variable of an .npz or .mat file, or some columns of a table.
+    """
+    from fewlux.io.arrays import split_source
+
+    started = time.perf_counter()
+    inputs = [split_source(each)[0] for each in (source, patterns, rows, positions, prior) if each]
+    check_outputs([output], inputs, force=force)
+    camera = Camera(
+        shape,
+        patterns,
+        rows,
+        order,
+        binary,
+        block,
+        positions,
+        pairs,
+        column_major,
+        one_based,
+        transposed,
+        decimal,
+        skip_rows,
+    )
+    taken = camera.measurement(source)
+    letters = taken.axes(axes)
+    dtype = _writable_type(output, taken, letters, dtype)
+    level: float | str = noise
+    with suppress(ValueError):
+        level = float(noise)
+    with progress_bar("recovering") as progress:
+        outcome: Any = fewlux.recover(
+            taken,
+            method=method,
+            effort=effort,
+            noise=level,
+            axes=letters,
+            dtype=dtype,
+            prior=prior,
+            threads=threads,
+            device=device,
+            seed=seed,
+            progress=progress,
+            full_output=True,
+        )
+    result = fewlux.io.Picture(outcome.image, letters)
+    fewlux.write(output, result)
+    readings = f"{taken.sensing.count} readings (rate {taken.rate:.3g})"
+    readings += f", {taken.missing} NaN left out" * bool(taken.missing)
+    assumed = camera.conventions(), describe_noise(noise, outcome.noise), f"method {method}, effort {effort}"
+    closing_line(output, started, describe(output, result), readings, *assumed)
+
+
+def _writable_type(output: str, taken: "Measurement", axes: str, dtype: str | None) -> str:
+    """`dtype`; or else float32, or the type of the image that was measured if the format holds no floats."""
+    from fewlux.core.numbers import result_type
+
+    sizes = dict(zip("yxc", (*taken.sensing.shape, *taken.values.shape[1:]), strict=False))
+    shape = tuple(sizes[letter] for letter in axes)
+    chosen = dtype or "float32"
+    try:
+        fewlux.io.check_writable(output, shape, result_type(chosen, chosen), axes=axes)
+    except InputError:
+        if dtype or taken.image_type is None:
+            raise
+        return _writable_type(output, taken, axes, taken.image_type)
+    return chosen

@@ -1,0 +1,109 @@
+"""Arrays of numbers that are not images: a camera's readings, its patterns, a list of rows."""
+
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from scipy.io.matlab import MatReadError
+
+from fewlux.core.errors import InputError
+from fewlux.io import npy
+from fewlux.io.tables import read_table
+from fewlux.sensing.checks import require_room
+
+TABLES = (".csv", ".tsv", ".txt", ".dat")
+
+
+def split_source(source: str) -> tuple[Path, str | None]:
+    """``FILE`` or ``FILE:NAME`` as the file and the name."""
+    file, colon, name = source.rpartition(":")
+    if colon and not Path(source).exists() and Path(file).is_file():
+        return Path(file), name
+    return Path(source), None
+
+
+def read_array(source: str, *, decimal: str | None = None) -> np.ndarray:
+    """The array in an ``.npy``, ``.npz``, ``.mat`` (to version 7.3) or text file, less its axes of length 1.
+
+    Parameters
+    ----------
+    source
+        ``FILE``, or ``FILE:NAME`` for one of several variables, or for some columns of a table.
+    decimal
+        A table's decimal mark, where it is ambiguous.
+    """
+    path, name = split_source(source)
+    extension = path.suffix.lower()
+    if not path.is_file():
+        raise InputError(f"{source} does not exist or is not a file")
+    try:
+        if extension in TABLES:
+            array = read_table(path, columns=name, decimal=decimal).values
+        elif extension == ".npy" and name is None:
+            array = npy.read(path).array
+        elif extension in (".npz", ".mat"):
+            array = _only_or_named(_variables(path), name)
+        else:
+            raise InputError(
+                f"give an .npy, or an .npz, .mat or table ({', '.join(TABLES)}) with an optional :NAME"
+            )
+        if array.dtype.kind not in "buif":
+            raise InputError(f"it must hold real numbers, not {array.dtype}")
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+    return np.atleast_1d(array.squeeze())
+
+
+def _variables(path: Path) -> dict[str, Any]:
+    try:
+        if path.suffix.lower() == ".npz":
+            with np.lib.npyio.NpzFile(path) as file:
+                return dict(file)
+        from pymatreader import read_mat
+
+        # It warns of every MATLAB object in the file, wanted or not.
+        with warnings.catch_warnings(action="ignore"):
+            return {name: value for name, value in read_mat(str(path)).items() if not name.startswith("__")}
+    except (
+        MatReadError,
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+        ValueError,
+        TypeError,
+        IndexError,
+    ) as error:
+        raise InputError(
+            f"it is truncated, damaged or not a {path.suffix} file of numbers ({error})"
+        ) from error
+
+
+def _only_or_named(variables: Mapping[str, Any], name: str | None) -> np.ndarray:
+    arrays = dict(_numeric(variables))
+    if name is None and len(arrays) == 1:
+        (name,) = arrays
+    if name not in arrays:
+        lack = "it holds several arrays" if name is None else f"it has no array {name!r}"
+        raise InputError(
+            f"{lack}; add one of :{', :'.join(arrays)} to its name" if arrays else "it holds no array"
+        )
+    array = arrays[name]
+    if scipy.sparse.issparse(array):
+        require_room(*array.shape)
+        return array.toarray()
+    return np.asarray(array)
+
+
+def _numeric(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The arrays among `variables`, with the fields of a MATLAB structure as ``structure.field``."""
+    for name, value in variables.items():
+        if isinstance(value, Mapping):
+            yield from _numeric(value, f"{prefix}{name}.")
+        elif scipy.sparse.issparse(value) or (isinstance(value, np.ndarray) and value.ndim):
+            yield prefix + name, value

@@ -11,11 +11,13 @@ from fewlux.cli.compare import compare
 from fewlux.cli.demo import demo
 from fewlux.cli.denoise import denoise
 from fewlux.cli.inpaint import inpaint
+from fewlux.cli.measure import measure
 from fewlux.cli.methods import methods
+from fewlux.cli.recover import recover
 from fewlux.cli.train import train
 from fewlux.core.errors import InputError
 
-COMMANDS = (demo, inpaint, denoise, train, compare, methods)
+COMMANDS = (demo, inpaint, denoise, measure, recover, train, compare, methods)
 BAD_INPUT = 2
 
 # Plain help: importing Rich to draw it would take as long as the rest of the start.

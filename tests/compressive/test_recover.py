@@ -43,7 +43,7 @@ def test_every_method_gives_the_picture(method, camera, photo, psnr):
     progress = []
     rebuilt = fewlux.recover(fewlux.measure(photo, camera, rate=0.4), method=method, progress=progress.append)
     assert (rebuilt.shape, rebuilt.dtype) == (photo.shape, np.float32)
-    assert psnr(rebuilt, photo) > 20
+    assert psnr(rebuilt, photo) > psnr(photo.mean(), photo) + 8
     assert progress == pytest.approx(sorted(progress))
 
 

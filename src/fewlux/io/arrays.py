@@ -62,7 +62,7 @@ def read_array(source: str, *, decimal: str | None = None) -> np.ndarray:
 def _variables(path: Path) -> dict[str, Any]:
     try:
         if path.suffix.lower() == ".npz":
-            with np.lib.npyio.NpzFile(path) as file:
+            with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
                 return dict(file)
         from pymatreader import read_mat
 

@@ -62,7 +62,7 @@ def read_table(path: Path, *, columns: str | None = None, decimal: str | None = 
 
 def _delimiter(lines: list[tuple[int, str]], decimal: str | None) -> str:
     numeric = [(number, line.strip()) for number, line in lines if re.match(r"[\s\"]*[-+]?[.,]?\d", line)]
-    sample = [re.sub(r'"[^"]*"', "0", line) for _, line in (numeric or lines)[-LINES_THAT_SHOW_THE_STYLE:]]
+    sample = [re.sub(r'"[^"]*"', "0.0", line) for _, line in (numeric or lines)[-LINES_THAT_SHOW_THE_STYLE:]]
     for delimiter in "\t;|":
         if any(delimiter in line for line in sample) or (lines[-1:] and delimiter in lines[-1][1]):
             return delimiter

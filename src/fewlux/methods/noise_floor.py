@@ -33,7 +33,9 @@ def assess(problem: Problem) -> Assessment:
     if problem.noise == 0:
         return Assessment(0.0, np.zeros(len(problem.values)))
     sensing, wavelets = problem.sensing, Wavelets(problem.sensing.shape, "db3", 4)
-    white = sensing.correct(np.random.default_rng(0).choice(np.float32([-1, 1]), (1, sensing.count)))
+    white = sensing.correct(
+        np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (1, sensing.count))
+    )
     coefficients = wavelets.analyse(white)
     gains = np.array([np.mean(wavelets.details(coefficients, n + 1) ** 2) for n in range(wavelets.levels)])
     if gains[0] < 0.7 * gains[:3].max():

@@ -106,7 +106,7 @@ class _PatchBasis:
 
 
 def _memberships(ensemble: Ensemble, patches: np.ndarray) -> np.ndarray:
-    count, square = np.prod(patches.shape[:-2]), patches.shape[-2:]
+    count, square = patches[..., 0, 0].size, patches.shape[-2:]
     batches = aligned(-(-count // LANES), *square, LANES)
     batches[:] = np.resize(patches, (len(batches), LANES, *square)).transpose(0, 2, 3, 1)
     return ensemble.memberships(batches, TOLERANCE)[:count].reshape(patches.shape[:-2])

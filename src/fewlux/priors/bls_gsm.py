@@ -4,11 +4,12 @@ Portilla, Strela, Wainwright and Simoncelli, "Image denoising using scale mixtur
 domain", 2003. A coefficient's neighbourhood is its 3x3 square and its parent.
 """
 
+from collections.abc import Iterator
 from functools import cache
 from math import isqrt
 
 import numpy as np
-from scipy.fft import irfft2, next_fast_len, rfft2
+from scipy.fft import fft, irfft2, next_fast_len, rfft2
 
 from fewlux.kernels.scale_mixture import NEIGHBOURS, expected_noise
 from fewlux.priors.steerable import filters, low_frequencies
@@ -31,33 +32,45 @@ def denoise(plane: np.ndarray, sigma: float, orientations: int = 8, levels: int 
         ((full - side) // 2, (full - side + 1) // 2) for full, side in zip(shape, plane.shape, strict=True)
     ]
     spectrum = rfft2(np.pad((plane - mean) / np.float32(sigma), margins, "symmetric"), norm="ortho")
+    # Mirrored many times over, the noise of a thin plane is no longer white.
+    thin = min(plane.shape) < MARGIN
+    colour = np.outer(*map(_mirrored_noise, plane.shape, margins)) if thin else None
     noise = np.zeros_like(spectrum)
     for level in range(levels):
-        grid = (shape[0] >> level, shape[1] >> level)
+        grid, first = (shape[0] >> level, shape[1] >> level), min(level, 1)
         part = low_frequencies(shape, grid)
-        noise[part] += _noise_in_level(spectrum[part], grid, orientations, finest=level == 0)
+        roots = (
+            _white_roots(orientations, first)
+            if colour is None
+            else _noise_roots(colour[part], grid, orientations, first)
+        )
+        noise[part] += _noise_in_level(spectrum[part], grid, first, roots)
     (top, _), (left, _) = margins
     inside = irfft2(noise, shape, norm="ortho")[top : top + plane.shape[0], left : left + plane.shape[1]]
     return plane - np.float32(sigma) * inside
 
 
-def _noise_in_level(
-    spectrum: np.ndarray, grid: tuple[int, int], orientations: int, finest: bool
-) -> np.ndarray:
-    bank = filters(grid, orientations)
-    first = 0 if finest else 1
+def _noise_in_level(spectrum: np.ndarray, grid: tuple[int, int], first: int, roots: np.ndarray) -> np.ndarray:
     total = np.zeros_like(spectrum)
-    for orientation, wedge in enumerate(bank.wedges):
+    bands = _bands(spectrum, grid, len(roots), first)
+    for (response, band, parent), root in zip(bands, roots.reshape(-1, NEIGHBOURS, NEIGHBOURS), strict=True):
+        noise = rfft2(_noise_in_band(band, parent, root), norm="ortho")
+        noise *= response
+        total += noise
+    return total
+
+
+def _bands(
+    spectrum: np.ndarray, grid: tuple[int, int], orientations: int, first: int
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """Each band of a level from the octave `first` on: its filter, its coefficients and their parents."""
+    bank = filters(grid, orientations)
+    for wedge in bank.wedges:
         responses = bank.octaves[first:] * wedge
         bands = [
             _wrapped(irfft2(spectrum * each, grid, norm="ortho", overwrite_x=True)) for each in responses
         ]
-        for index in range(len(bands) - 1):
-            root = _noise_root(orientations, orientation, first + index)
-            noise = rfft2(_noise_in_band(bands[index], bands[index + 1], root), norm="ortho")
-            noise *= responses[index]
-            total += noise
-    return total
+        yield from zip(responses, bands, bands[1:], strict=False)
 
 
 def _noise_in_band(band: np.ndarray, parent: np.ndarray, noise_root: np.ndarray) -> np.ndarray:
@@ -95,10 +108,22 @@ def _covariance(band: np.ndarray, parent: np.ndarray, stride: int) -> np.ndarray
     return samples @ samples.T / samples.shape[1]
 
 
+def _noise_roots(amplitudes: np.ndarray, grid: tuple[int, int], orientations: int, first: int) -> np.ndarray:
+    """By orientation and band, a square root of a neighbourhood's covariance in noise of this spectrum."""
+    bands = _bands(amplitudes, grid, orientations, first)
+    covariances = np.array([_covariance(band, parent, 1) for _, band, parent in bands])
+    covariances += 1e-8 * covariances.max() * np.eye(NEIGHBOURS)
+    return np.linalg.cholesky(covariances).reshape(orientations, -1, NEIGHBOURS, NEIGHBOURS)
+
+
 @cache
-def _noise_root(orientations: int, orientation: int, octave: int) -> np.ndarray:
-    """A square root of the covariance of unit white noise in a neighbourhood, at any level."""
-    grid = (64, 64)
-    bank = filters(grid, orientations)
-    band, parent = irfft2(bank.octaves[octave : octave + 2] * bank.wedges[orientation], grid, norm="ortho")
-    return np.linalg.cholesky(_covariance(_wrapped(band), _wrapped(parent), 1))
+def _white_roots(orientations: int, first: int) -> np.ndarray:
+    return _noise_roots(np.ones((64, 33), np.float32), (64, 64), orientations, first)
+
+
+def _mirrored_noise(side: int, margins: tuple[int, int]) -> np.ndarray:
+    """The amplitude spectrum, along one axis, of unit white noise with mirrored `margins`."""
+    if side >= MARGIN:
+        return np.ones(side + sum(margins), np.float32)
+    impulses = np.pad(np.eye(side, dtype=np.float32), ((0, 0), margins), "symmetric")
+    return np.sqrt(np.sum(np.abs(fft(impulses, norm="ortho")) ** 2, axis=0) + 1e-3)

@@ -34,7 +34,9 @@ def filters(shape: tuple[int, ...], orientations: int) -> Filters:
     radius = np.maximum(np.hypot(down, across), np.float32(1e-9))
     # A quarter turn over each octave, so that the squares of neighbouring filters sum to 1.
     depth = -np.log2(2 * radius).clip(max=0)
-    octaves = np.cos(np.pi / 2 * (depth - np.float32([0, 1, 2])[:, np.newaxis, np.newaxis]).clip(-1, 1))
+    octaves = np.cos(
+        np.pi / 2 * (depth - np.arange(3, dtype=np.float32)[:, np.newaxis, np.newaxis]).clip(-1, 1)
+    )
     angles = np.linspace(0, np.pi, orientations, endpoint=False, dtype=np.float32)[:, np.newaxis, np.newaxis]
     cosines = (np.cos(angles) * across + np.sin(angles) * down) / radius
     wedges = np.abs(cosines) ** (orientations - 1)

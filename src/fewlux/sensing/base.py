@@ -153,7 +153,8 @@ class ScaledRows(Sensing):
 
     def __init__(self, plain: Sensing, factors: np.ndarray | float) -> None:
         if isinstance(plain, ScaledRows):
-            plain, factors = plain.plain, plain.factors * factors
+            factors = plain.factors * factors
+            plain = plain.plain
         factors = np.asarray(factors, np.float32)
         gains = None if plain.row_gains is None else plain.row_gains * factors**2
         self._set(plain=plain, factors=factors, shape=plain.shape, count=plain.count, row_gains=gains)
@@ -181,7 +182,7 @@ def equal_gains(count: int, gain: float = 1.0) -> np.ndarray:
 
 
 def _rows(data: ArrayLike, shape: tuple[int, ...]) -> tuple[np.ndarray, tuple[int, ...]]:
-    array = np.require(data, np.float32, "CWE")
+    array = np.require(data, np.float32, ["C", "W", "E"])
     if array.shape[-len(shape) :] != shape:
         raise InputError(f"the operator takes arrays of {shape_text(shape)}, not {shape_text(array.shape)}")
     return array.reshape(-1, prod(shape)), array.shape[: -len(shape)]

@@ -85,7 +85,9 @@ class ScrambledHadamard(Sensing):
         rest = random.permutation(size - full.size)
         turns = np.r_[((full + random.random(lanes)) / block).ravel(), (rest + 0.5) / max(len(rest), 1)]
         rows = np.sort(np.argpartition(turns, count - 1)[:count])
-        return cls(shape, random.permutation(size), random.choice(np.int8([-1, 1]), size), rows, block)
+        return cls(
+            shape, random.permutation(size), random.choice(np.array([-1, 1], np.int8), size), rows, block
+        )
 
     def _mix(self, values: np.ndarray) -> None:
         """The block transform, in place. It is symmetric."""

@@ -77,7 +77,7 @@ def _deviation(sensing: Sensing, values: np.ndarray) -> float:
     if not peak:
         return 0.0
     down, across = np.ogrid[: sensing.shape[0], : sensing.shape[1]]
-    spectrum = np.random.default_rng(0).choice(np.float32([-1, 1]), sensing.shape)
+    spectrum = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), sensing.shape)
     spectrum /= np.hypot(down, across, dtype=np.float32) + 1
     spectrum[0, 0] = 0
     typical = scipy.fft.idctn(spectrum, norm="ortho")

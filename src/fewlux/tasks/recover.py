@@ -96,8 +96,8 @@ def recover(
         planes[:, taken.sensing.known] = values
         image = from_planes(planes, letters)
         if not np.isfinite(planes).all():
-            options = {"noise": noise if level != 0 else None, "dtype": kind, "full_output": full_output}
-            return fewlux.inpaint(image, method=method, axes=letters, **options, **shared)
+            shared |= {"noise": noise if level != 0 else None, "dtype": kind, "full_output": full_output}
+            return fewlux.inpaint(image, method=method, axes=letters, **shared)
         method = "auto"
 
     recipe = resolve_method("recover", method)

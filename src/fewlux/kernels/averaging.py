@@ -17,8 +17,8 @@ BAND_HEIGHT = 32
 class Band:
     """Some rows of reference patches, and the part of the canvas that their estimates can reach.
 
-    `sums` has a canvas's layout and begins at the flat index `start`. Weights are the same for every channel,
-    so they are added to the first channel of `weights` alone.
+    `sums` has a canvas's layout and begins at the flat index `start`. Channels that are estimated
+    together have the same weights, which are added to the first of them alone.
     """
 
     rows: np.ndarray
@@ -59,9 +59,12 @@ def average_patches(
         work(band)
         return reach, band
 
-    sums, weights = aligned(*canvas.shape), np.zeros((height, 1, width), np.float32)
+    sums, weights = aligned(*canvas.shape), np.zeros(canvas.shape, np.float32)
     for reach, band in job.map(fill, np.array_split(rows, min(len(rows), -(-height // BAND_HEIGHT)))):
         sums[reach] += band.sums
-        weights[reach] += band.weights[:, :1]
-    sums /= weights
+        weights[reach] += band.weights
+    leader = 0
+    for channel in range(channels):
+        leader = channel if weights[0, channel, 0] else leader
+        sums[:, channel] /= weights[:, leader]
     return sums

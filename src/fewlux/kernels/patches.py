@@ -23,6 +23,13 @@ from fewlux.kernels.lanes import (
 
 
 @subroutine
+def copy_patch(out: Pointer, origin: Pointer, runs: Pointer, run_count: int, side: int) -> None:
+    """Copy a patch to a row. Up to a vector of zeros is written past the row's end."""
+    for run in range(run_count):
+        store(out, run * side, load_first(origin, runs[run], side))
+
+
+@subroutine
 def copy_detail(
     out: Pointer, origin: Pointer, runs: Pointer, channels: int, side: int, levels: Pointer
 ) -> None:

@@ -7,37 +7,53 @@ import numpy as np
 
 from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.job import Job
-from fewlux.kernels.canvas import Box, from_canvas, to_canvas
+from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.conditional import MOST_JOINT
-from fewlux.kernels.matching import Search
 from fewlux.methods.adaptive_plans import plan
 from fewlux.methods.samples import Fitted, Samples, Survey
 from fewlux.priors.mixture import Mixture
-from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
+from fewlux.priors.mixture_fill import Evidence, fill_pass
 from fewlux.priors.store import choose_prior
 
 HALO = 24
+SPECTRUM_ROUNDS = {"fast": 6, "balanced": 12, "best": 30}
+# With fewer known bands than this in a pixel, neighbouring pixels say more than its own spectrum.
+BANDS_FOR_A_SPECTRUM = 4
 PLAN = None
 
 
-def _fill(mixture: Mixture, passes: list[Pass], samples: Samples, job: Job) -> np.ndarray:
-    pilot, values, channels = samples.interpolated(job.part(0, 0.05)), samples.values, len(samples.values)
-    joint = len(samples.variance) > 1
+def _fill(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.ndarray:
+    """Channels with one mask are rebuilt as principal components, and others in patches that span them."""
+    pilot, channels, joint = (
+        samples.interpolated(job.part(0, 0.05)),
+        len(samples.values),
+        len(samples.variance) > 1,
+    )
+    passes = PLAN or plan(job.effort, survey.rate, channels if joint else 1, survey.noisy)
     axes = np.eye(channels, dtype=np.float32) if joint else principal_axes(pilot)[1]
-    if joint or samples.exact:
-        families = (range(1 if joint else channels),)
-    else:
-        families = tuple(
-            range(2**level - 1, min(2 ** (level + 1) - 1, channels)) for level in range(channels.bit_length())
-        )
-    least = max(step.search.least_side(Box(step.side)) if step.search else step.side for step in passes)
-    variance = to_canvas(np.broadcast_to(samples.variance, values.shape), least, np.inf)
-    noise = float(samples.variance[samples.known].mean())
-    evidence = Evidence(to_canvas(rotate(axes, values), least), variance, joint, families, noise)
+    least = max(step.least_side for step in passes)
+    evidence = Evidence.of(rotate(axes, samples.values), samples.variance, joint, least)
     canvas = to_canvas(rotate(axes, pilot), least)
     for turn, part in enumerate(job.part(0.05, 1).steps(len(passes))):
         canvas = fill_pass(mixture, canvas, evidence, passes[turn], turn, part)
-    return rotate(axes.T, from_canvas(canvas, values.shape))
+    return rotate(axes.T, from_canvas(canvas, pilot.shape))
+
+
+def _fill_few_at_a_time(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.ndarray:
+    groups = np.array_split(np.arange(survey.channels), -(-survey.channels // MOST_JOINT))
+    parts = zip(groups, job.steps(len(groups)), strict=True)
+    return np.concatenate(
+        [_fill(mixture, survey, Samples(samples.values[g], samples.variance[g]), part) for g, part in parts]
+    )
+
+
+def _fill_spectra(samples: Samples, job: Job) -> np.ndarray:
+    from fewlux.priors.spectra import fill_spectra
+
+    pilot = samples.interpolated(job.part(0, 0.2))
+    return fill_spectra(
+        pilot, samples.values, samples.variance, SPECTRUM_ROUNDS[job.effort], job.part(0.2, 1)
+    )
 
 
 @dataclass(frozen=True)
@@ -46,5 +62,8 @@ class Adaptive:
 
     def fit(self, survey: Survey, job: Job) -> Fitted:
         mixture = choose_prior(job.prior, Mixture, survey.channels, joint=False)
-        passes = PLAN or plan(job.effort, survey.rate, 1 if survey.shared else survey.channels, survey.noisy)
-        return Fitted(partial(_fill, mixture, passes), HALO)
+        if survey.shared or survey.channels <= MOST_JOINT:
+            return Fitted(partial(_fill, mixture, survey), HALO)
+        if survey.channels > 2 * MOST_JOINT and survey.rate * survey.channels >= BANDS_FOR_A_SPECTRUM:
+            return Fitted(_fill_spectra, HALO)
+        return Fitted(partial(_fill_few_at_a_time, mixture, survey), HALO)

@@ -1,13 +1,14 @@
 """One pass of filling a canvas with conditional means, from a mixture or from groups of similar patches."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from fewlux.core.channels import principal_axes
 from fewlux.core.job import Job
 from fewlux.kernels.averaging import Band, average_patches
-from fewlux.kernels.canvas import Box, origins, starts
+from fewlux.kernels.canvas import Box, origins, starts, to_canvas
 from fewlux.kernels.conditional import PatchSet
 from fewlux.kernels.gaussians import add_conditional_means
 from fewlux.kernels.lanes import LANES, aligned, whole_lanes
@@ -24,7 +25,8 @@ TRAINED_WORTH = 100
 REFIT_STRIDE = 6
 # How fast a patch's share of its group falls with its distance, relative to that of the first quartile.
 FALLOFF = 1.5
-NOISE_FLOOR = 0.1
+# The least variance of a patch, relative to the noise's.
+NOISE_FLOOR = 0.02
 FLAT_VARIANCE = 1e-4
 LEAST_COLOUR = 0.01
 
@@ -57,6 +59,10 @@ class Pass:
     grain: float = 0.0
     reach: float = 1.0
 
+    @property
+    def least_side(self) -> int:
+        return self.search.least_side(Box(self.side)) if self.search else self.side
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -71,6 +77,24 @@ class Evidence:
     joint: bool
     families: tuple[range, ...]
     noise: float
+
+    @classmethod
+    def of(cls, values: np.ndarray, variance: np.ndarray, joint: bool, least: int) -> "Evidence":
+        """From planes, on canvases of at least `least` pixels a side."""
+        channels, noise = len(values), float(variance.mean(where=np.isfinite(variance)))
+        # Against noise, a weak component needs a scale of its own.
+        bounds = (
+            [0, 1]
+            if joint
+            else [
+                0,
+                *(2**n - 1 for n in range(1, channels.bit_length() + 1) if noise and 2**n - 1 < channels),
+                channels,
+            ]
+        )
+        families = tuple(range(*pair) for pair in pairwise(bounds))
+        variance = to_canvas(np.broadcast_to(variance, values.shape), least, np.inf)
+        return cls(to_canvas(values, least), variance, joint, families, noise)
 
 
 def _details(canvas: np.ndarray, box: Box, places: np.ndarray) -> np.ndarray:

@@ -11,21 +11,11 @@ from fewlux.core.job import Progress, start_job
 from fewlux.core.numbers import result_type
 from fewlux.methods.table import resolve_method
 from fewlux.tasks.load import open_prior
-from fewlux.tasks.masks import known_planes
+from fewlux.tasks.masks import known_planes, require_samples
 from fewlux.tasks.noise_model import Noise, NoiseModel
+from fewlux.tasks.result import Result
 from fewlux.tasks.scan import Scan
 from fewlux.tasks.stills import still_planes
-
-
-def _require_work(known: np.ndarray) -> None:
-    if known.all():
-        raise InputError(
-            "nothing is missing: mark what is with known, missing or NaN "
-            "(--known, --missing or --missing-value on the command line)"
-        )
-    empty = np.flatnonzero(~known.any(axis=(1, 2)))
-    if len(empty):
-        raise InputError("no pixel is known" + (f" in channel {empty[0]}" if len(empty) < len(known) else ""))
 
 
 def inpaint(
@@ -91,9 +81,23 @@ def inpaint(
     planes, axes = still_planes(image, axes)
     out = np.empty(from_planes(planes, axes).shape, result_type(dtype, planes.dtype))
     usable = known_planes(image, known, missing, axes)
-    _require_work(usable)
-    with start_job(effort=effort, prior=open_prior(prior), seed=seed, threads=threads, device=device, progress=progress) as job:
+    require_samples(usable)
+    if usable.all():
+        raise InputError(
+            "nothing is missing: mark what is with known, missing or NaN "
+            "(--known, --missing or --missing-value on the command line)"
+        )
+    prior = open_prior(prior)
+    with start_job(
+        effort=effort, prior=prior, seed=seed, threads=threads, device=device, progress=progress
+    ) as job:
         scan = Scan(planes, usable, NoiseModel.of(noise, planes, usable, axes))
         fitted = recipe.fit(scan.survey, job)
-        scan.rebuild(fitted, to_planes(out, axes), job)
-    return out
+        scan.rebuild(fitted, to_planes(out, axes), job.part(0, 0.5) if full_output else job)
+        if not full_output:
+            return out
+        from fewlux.tasks.uncertainty import assess
+
+        uncertainty = np.empty(out.shape, np.float32)
+        psnr = assess(scan, fitted, to_planes(out, axes), to_planes(uncertainty, axes), job.part(0.5, 1))
+    return Result(out, scan.noise.level, uncertainty, psnr)

@@ -42,3 +42,9 @@ def known_planes(
             levels = align(real_array(mask, f"the {name} mask"), f"the {name} mask", array.shape, axes)
             usable = usable & (_two_levels(levels, name) == (name == "known"))
     return np.ascontiguousarray(usable[:1] if (usable == usable[:1]).all() else usable)
+
+
+def require_samples(known: np.ndarray) -> None:
+    empty = np.flatnonzero(~known.any(axis=(1, 2)))
+    if len(empty):
+        raise InputError("no pixel is known" + (f" in channel {empty[0]}" if len(empty) < len(known) else ""))

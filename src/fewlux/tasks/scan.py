@@ -26,7 +26,9 @@ class Scan:
             low, high = noise.stabilise(self.units.restore(np.array([0, 1])))
             self.units = Units(low, high - low)
         shared = len(known) == 1 and len(noise.sigma) == 1
-        self.survey = Survey(len(planes), shared, np.count_nonzero(known) / known.size, noise.level > 0)
+        self.survey = Survey(
+            len(planes), shared, float(np.count_nonzero(known) / known.size), noise.level > 0
+        )
         self.gap, self.anchors = 0, None
         if max(planes.shape[1:]) > tile_side(len(planes)):
             gaps = (side for side in (CELL, CELL // 2) if not _cells(known, side, np.logical_or).all())

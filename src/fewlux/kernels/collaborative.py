@@ -1,0 +1,134 @@
+"""Collaborative filtering: shrinking a stack of similar patches in a separable 3D transform."""
+
+from functools import cache
+
+import numpy as np
+
+from fewlux.kernels.averaging import Band, lane_window
+from fewlux.kernels.canvas import Box
+from fewlux.kernels.compile import kernel, subroutine
+from fewlux.kernels.lanes import LANES, Pointer, aligned, at, if_less, load, magnitude, splat, store, total
+from fewlux.kernels.patches import add_patch, add_window, copy_patch
+from fewlux.kernels.products import multiply
+
+SIDE = 8
+AREA = SIDE * SIDE
+MOST_PATCHES = 32
+# As wide as the Kaiser window of parameter 2 that the method's authors use.
+WINDOW_SPREAD = 0.37
+
+
+@subroutine
+def _analyse(
+    out: Pointer,
+    spare: Pointer,
+    canvas: Pointer,
+    members: Pointer,
+    count: int,
+    runs: Pointer,
+    basis: Pointer,
+    haar: Pointer,
+) -> None:
+    for member in range(count):
+        copy_patch(at(out, member * AREA), at(canvas, members[member]), runs, SIDE, SIDE)
+    multiply(spare, AREA, out, AREA, 1, basis, AREA, count, AREA, AREA // LANES, LANES)
+    multiply(out, AREA, haar, MOST_PATCHES, 1, spare, AREA, count, count, AREA // LANES, LANES)
+
+
+@kernel
+def _filter(
+    noisy: np.ndarray,
+    pilot: np.ndarray,
+    wiener: bool,
+    limit: float,
+    members: np.ndarray,
+    depths: np.ndarray,
+    bases: np.ndarray,
+    haars: np.ndarray,
+    runs: np.ndarray,
+    window: np.ndarray,
+    scratch: np.ndarray,
+    start: int,
+    sums: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    length = scratch.shape[1]
+    stack, guide, spare, no_levels = (
+        at(scratch, 0),
+        at(scratch, length),
+        at(scratch, 2 * length),
+        at(scratch, 3 * length),
+    )
+    for group in range(len(members)):
+        origins, count = at(members, group * members.shape[1]), 1 << depths[group]
+        haar, kept = at(haars, depths[group] * MOST_PATCHES * MOST_PATCHES), splat(0)
+        _analyse(stack, spare, at(noisy, 0), origins, count, at(runs, 0), at(bases, 0), haar)
+        if wiener:
+            _analyse(guide, spare, at(pilot, 0), origins, count, at(runs, 0), at(bases, 0), haar)
+        # The group's mean is never shrunk, so that the result follows any offset.
+        mean = stack[0]
+        for index in range(0, count * AREA, LANES):
+            if wiener:
+                power = load(guide, index) * load(guide, index)
+                gain = power / (power + limit * limit)
+            else:
+                gain = if_less(magnitude(load(stack, index)), limit, 0, 1)
+            store(stack, index, load(stack, index) * gain)
+            kept += gain * gain
+        stack[0], trust = mean, np.float32(1 / max(total(kept), 1))
+        multiply(spare, AREA, haar, 1, MOST_PATCHES, stack, AREA, count, count, AREA // LANES, LANES)
+        multiply(stack, AREA, spare, AREA, 1, at(bases, AREA * AREA), AREA, count, AREA, AREA // LANES, LANES)
+        for member in range(count):
+            place = origins[member] - start
+            add_patch(
+                at(sums, place),
+                at(stack, member * AREA),
+                no_levels,
+                at(window, 0),
+                trust,
+                at(runs, 0),
+                1,
+                SIDE,
+            )
+            add_window(at(weights, place), at(window, 0), trust, at(runs, 0), SIDE)
+
+
+@cache
+def _haar_matrices() -> np.ndarray:
+    """The orthonormal Haar transform of each power of two, in the corner of a matrix of the largest size."""
+    matrices, haar = (
+        np.zeros((MOST_PATCHES.bit_length(), MOST_PATCHES, MOST_PATCHES), np.float32),
+        np.ones((1, 1)),
+    )
+    for matrix in matrices:
+        matrix[: len(haar), : len(haar)] = haar
+        haar = np.vstack([np.kron(haar, [1, 1]), np.kron(np.eye(len(haar)), [1, -1])]) / 2**0.5
+    return matrices
+
+
+def separable_bases(analysis: np.ndarray) -> np.ndarray:
+    """The 2D transform of a row of patch values and its inverse, from the matrix of a 1D transform."""
+    bases = aligned(2, AREA, AREA)
+    bases[:] = [np.kron(matrix, matrix).T for matrix in (analysis, np.linalg.inv(analysis))]
+    return bases
+
+
+def add_filtered_groups(
+    noisy: np.ndarray,
+    pilot: np.ndarray | None,
+    limit: float,
+    members: np.ndarray,
+    counts: np.ndarray,
+    bases: np.ndarray,
+    band: Band,
+) -> None:
+    """Add to `band` each group's first `counts` patches, rounded down to a power of two, in every channel.
+
+    With no pilot, coefficients below `limit` go. With one, it sets a Wiener filter against noise of `limit`.
+    """
+    box, depths = Box(SIDE), np.log2(counts).astype(np.int64)
+    tables = bases, _haar_matrices(), box.runs(noisy), lane_window(box, WINDOW_SPREAD)
+    filtering = noisy, noisy if pilot is None else pilot, pilot is not None, max(float(limit), 1e-15)
+    for channel in range(noisy.shape[1]):
+        shifted, scratch = members + channel * noisy.shape[2], aligned(4, MOST_PATCHES * AREA + LANES)
+        _filter(*filtering, shifted, depths, *tables, scratch, band.start, band.sums, band.weights)

@@ -1,0 +1,52 @@
+"""Filling many bands that each have their own mask, from how the bands vary together.
+
+Each pixel's spectrum is that of its surroundings plus a few shared spectral shapes, whose amounts its known
+bands reveal. The shapes are learnt from the image by expectation-maximisation, as in factor analysis.
+"""
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from fewlux.core.job import Job
+
+MOST_SHAPES = 10
+PIXELS_A_TASK = 8192
+
+
+def fill_spectra(
+    pilot: np.ndarray, values: np.ndarray, variance: np.ndarray, rounds: int, job: Job
+) -> np.ndarray:
+    """Better ``(c, y, x)`` planes than `pilot`, given `values` wherever their noise `variance` is finite."""
+    bands, rank = len(pilot), min(MOST_SHAPES, len(pilot) // 3)
+    values, variance = values.reshape(bands, -1), variance.reshape(bands, -1)
+    known, estimate = np.isfinite(variance), pilot.reshape(bands, -1).copy()
+    surroundings = gaussian_filter(pilot, (0, 2, 2)).reshape(bands, -1)
+    covariance = np.cov(estimate - surroundings)
+    energies, shapes = np.linalg.eigh(covariance)
+    shapes = shapes[:, -rank:] * np.sqrt(np.maximum(energies[-rank:], 0))
+    unexplained = np.diag(covariance)[:, None] / 4 + 1e-12
+    pieces = [slice(start, start + PIXELS_A_TASK) for start in range(0, values.shape[1], PIXELS_A_TASK)]
+
+    def explain(piece: slice) -> tuple[np.ndarray, ...]:
+        seen, trust = known[:, piece], 1 / (variance[:, piece] + unexplained)
+        residual = np.where(seen, values[:, piece] - surroundings[:, piece], 0)
+        precision = trust.T @ (shapes[:, :, None] * shapes[:, None]).reshape(bands, -1)
+        doubt = np.linalg.inv(precision.reshape(-1, rank, rank) + np.eye(rank))
+        amounts = np.einsum("pij,pj->pi", doubt, (trust * residual).T @ shapes)
+        explained = shapes @ amounts.T
+        estimate[:, piece] = surroundings[:, piece] + explained + (residual - explained) * trust * unexplained
+        moments = (doubt + amounts[:, :, None] * amounts[:, None]).reshape(len(amounts), -1)
+        energy = (residual**2 - np.where(seen, variance[:, piece], 0)).sum(axis=1)
+        return seen @ moments, residual @ amounts, energy
+
+    for part in job.steps(rounds):
+        moments, products, energy = (sum(terms) for terms in zip(*part.map(explain, pieces), strict=True))
+        shapes = np.linalg.solve(
+            moments.reshape(bands, rank, rank) + 1e-6 * np.eye(rank), products[..., None]
+        )[..., 0]
+        left = np.maximum(energy - (shapes * products).sum(axis=1), 1e-4 * np.abs(energy))
+        unexplained = (left / known.sum(axis=1))[:, None] + 1e-12
+        # Smoothing what the first smoothing missed keeps edges that one Gaussian would blur.
+        smooth = gaussian_filter(estimate.reshape(pilot.shape), (0, 1, 1))
+        surroundings = (2 * smooth - gaussian_filter(smooth, (0, 1, 1))).reshape(bands, -1)
+    return estimate.reshape(pilot.shape)

@@ -1,0 +1,92 @@
+"""Removing noise from a complete image."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from fewlux.core.axes import from_planes, to_planes
+from fewlux.core.channels import principal_axes, rotate
+from fewlux.core.errors import InputError
+from fewlux.core.job import Job, Progress, start_job
+from fewlux.core.numbers import result_type
+from fewlux.methods.samples import Fitted, Samples
+from fewlux.methods.table import resolve_method
+from fewlux.tasks.load import open_prior
+from fewlux.tasks.masks import known_planes, require_samples
+from fewlux.tasks.noise_model import Noise, NoiseModel
+from fewlux.tasks.result import Result
+from fewlux.tasks.scan import Scan
+from fewlux.tasks.stills import still_planes
+
+
+def _denoise_tile(recipe: Any, samples: Samples, job: Job) -> np.ndarray:
+    """Run `recipe` on the tile's principal components, with noise of one level in all of them."""
+    planes = samples.values if samples.known.all() else samples.interpolated(job.part(0, 0))
+    variances = samples.variance.mean(axis=(1, 2), where=samples.known, keepdims=True, dtype=np.float64)
+    if not variances.any():
+        return planes
+    spread = np.sqrt(np.maximum(variances / variances.max(), 1e-8)).astype(np.float32)
+    sigma: Any = float(variances.max()) ** 0.5
+    if getattr(recipe, "takes_noise_map", False):
+        sigma = np.sqrt((np.where(samples.known, samples.variance, variances) / spread**2).mean(axis=0))
+    axes = principal_axes(planes / spread, lag=4)[1]
+    return rotate(axes.T, recipe.denoise(rotate(axes, planes / spread), sigma, job)) * spread
+
+
+def denoise(
+    noisy: ArrayLike,
+    *,
+    method: Any = "auto",
+    effort: str = "balanced",
+    noise: Noise = "auto",
+    axes: str | None = None,
+    dtype: DTypeLike | None = None,
+    prior: Any = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    progress: Progress | None = None,
+    full_output: bool = False,
+) -> Any:
+    """Remove white noise from an image. NaN and infinity are treated as missing, and filled.
+
+    Parameters
+    ----------
+    noisy
+        Real numbers in any units.
+    method
+        ``"auto"``, ``"bm3d"``, ``"bls-gsm"``, or a dataclass from `fewlux.methods`.
+    noise
+        The noise's standard deviation, a map of them, ``"poisson"`` for counts, or ``"auto"`` to estimate it.
+    effort, axes, dtype, prior, threads, device, seed, progress
+        As for `inpaint`.
+    full_output
+        Return a `fewlux.Result`, with the noise level that was used.
+
+    Examples
+    --------
+    >>> import numpy as np, fewlux
+    >>> noisy = np.random.default_rng(0).normal(100, 10, (64, 64))
+    >>> bool(fewlux.denoise(noisy).std() < 2)
+    True
+    """
+    recipe = resolve_method("denoise", method)
+    planes, axes = still_planes(noisy, axes)
+    out = np.empty(from_planes(planes, axes).shape, result_type(dtype, planes.dtype))
+    known = known_planes(noisy, None, None, axes)
+    require_samples(known)
+    prior = open_prior(prior)
+    with start_job(
+        effort=effort, prior=prior, seed=seed, threads=threads, device=device, progress=progress
+    ) as job:
+        model = NoiseModel.of("auto" if noise is None else noise, planes, known, axes)
+        if not getattr(recipe, "takes_noise_map", False) and (model.sigma != model.sigma[:, :1, :1]).any():
+            raise InputError(
+                "this method takes one noise level for each channel; 'auto' takes a map that varies"
+            )
+        Scan(planes, known, model).rebuild(
+            Fitted(partial(_denoise_tile, recipe), recipe.halo), to_planes(out, axes), job
+        )
+    return Result(out, model.level) if full_output else out

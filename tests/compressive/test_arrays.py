@@ -27,6 +27,7 @@ def read_text(tmp_path, text, columns="", **options):
         "rot;grün\n1,5;-20\n0,25;#N/A\n1.234,5;4E-07\n",
         '"1,5","-20"\n"0,25",""\n"1234,5","4e-7"\n',
         '1.5, -20,\n0.25, NaN,\n"1,234.5", 4e-7,\n',
+        "a;b\n1,5;-20\n0,25;\n1\xa0234,5;4e-7\n",
         "# saved by a script\n  1.5e+00  -2e1\n  .25   nan\n 1234.5 4e-7\n",
     ],
 )
@@ -54,6 +55,7 @@ def test_the_decimal_mark_settles_one_column_or_two(tmp_path):
         ("1.5\n\noops\n2.5\n", "line 3: 'oops'"),
         ("1.5;2\n2,5;3\n", "line 1: '1.5'"),
         ("1.5,2\n3\n", "line 2 has 1 cells"),
+        ("red,green\n#DIV/0!,1\n1.5,2\n", "line 2: '#DIV/0!'"),
         ("only words\n", "no row of numbers"),
         ("", "no row of numbers"),
     ],

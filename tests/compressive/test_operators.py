@@ -101,6 +101,12 @@ def test_block_patterns_follow_positions_and_column_major_order():
     assert_close(operator.forward(image), truth, 1e-6)
 
 
+def test_blocks_are_pooled_on_their_own_and_set_the_rate():
+    operator = sensing.Patterns(np.eye(4)[:1], (2, 6), block=2, positions=[(0, 0), (0, 2)])
+    assert operator.pooled(np.arange(12.0).reshape(2, 6))[0].tolist() == [3.5, 3.5, 0, 0, 7.5, 7.5]
+    assert operator.rate == 0.25
+
+
 @pytest.mark.parametrize("wavelet", ["haar", "db3", "db6"])
 def test_wavelets_are_pywavelets_up_to_a_shift(wavelet):
     image, taps = np.random.default_rng(0).random((8, 12)), filter_pair(wavelet)

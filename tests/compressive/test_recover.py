@@ -210,3 +210,14 @@ def test_a_damaged_file_is_named(change, cause, photo, tmp_path):
     np.savez(path, **dict(np.load(path)) | change)
     with pytest.raises(InputError, match=cause):
         fewlux.load(path)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_noise_is_not_blown_up_by_barely_measured_directions(method, photo, psnr):
+    truth = photo[16:40, 16:40]
+    blur = gaussian_filter(np.eye(truth.size).reshape(-1, *truth.shape), (0, 1, 1))
+    values = np.sum(blur * truth, axis=(1, 2)) + 2 * np.random.default_rng(0).standard_normal(truth.size)
+    taken = Measurement(values, sensing.Patterns(blur, truth.shape))
+    result = fewlux.recover(taken, method=method, full_output=True)
+    assert result.noise == pytest.approx(2, rel=0.2)
+    assert psnr(result.image, truth) > psnr(truth.mean(), truth) + 5

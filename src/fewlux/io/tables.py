@@ -4,6 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -11,6 +12,11 @@ from fewlux.core.errors import InputError
 
 NOT_MEASURED = {"", "na", "n/a", "#n/a", "null", "none"}
 LINES_THAT_SHOW_THE_STYLE = 50
+# A spreadsheet's #N/A and #DIV/0! are cells, not comments.
+COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")
+STARTS_WITH_A_NUMBER = re.compile(r'[\s"]*[-+]?[.,]?\d')
+COMMA_NUMBER = re.compile(r"\s*([-+]?\d+(,\d+(e[-+]?\d+)?)?|nan)\s*", re.IGNORECASE)
+TWO_NAMES = re.compile(r"[^,]*,\W*[^\W\d][^,]*")
 
 Row = tuple[int, list[str]]
 
@@ -42,17 +48,19 @@ def read_table(path: Path, *, columns: str | None = None, decimal: str | None = 
         raise InputError("it is not UTF-8 text; save it as CSV UTF-8")
     lines = [
         (number, line)
-        for number, line in enumerate(text.replace("\N{MINUS SIGN}", "-").split("\n"), 1)
-        if line.strip(" \t,;|\x1a") and not re.match(r"\s*#(?!N/A)", line)
+        for number, line in enumerate(normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").split("\n"), 1)
+        if line.strip(" \t,;|\x1a") and not COMMENT.match(line)
     ]
     delimiter = _delimiter(lines, decimal)
     rows = [(number, _cells(line, delimiter, number)) for number, line in lines]
     if columns is not None:
         rows = _chosen(rows, columns)
-    first = next((index for index, (_, cells) in enumerate(rows) if all(map(_looks_numeric, cells))), None)
+    first = next((index for index, (_, cells) in enumerate(rows) if _is_numeric(cells)), None)
     if first is None:
         hint = f": line {rows[-1][0]} holds text, so choose the columns with FILE:COLUMNS" if rows else ""
         raise InputError(f"it has no row of numbers{hint}")
+    if first > 1 and _spoiled(rows[first - 1][1], rows[first - 2][1]):
+        first -= 1
     body = rows[first:]
     values = _numbers(body, decimal or _decimal_mark(body))
     names = rows[first - 1][1] if first else []
@@ -61,29 +69,21 @@ def read_table(path: Path, *, columns: str | None = None, decimal: str | None = 
 
 
 def _delimiter(lines: list[tuple[int, str]], decimal: str | None) -> str:
-    numeric = [(number, line.strip()) for number, line in lines if re.match(r"[\s\"]*[-+]?[.,]?\d", line)]
-    sample = [re.sub(r'"[^"]*"', "0.0", line) for _, line in (numeric or lines)[-LINES_THAT_SHOW_THE_STYLE:]]
+    """What parts the cells of the last rows of numbers, since a title may hold anything."""
+    numeric = [(number, line.strip()) for number, line in lines if STARTS_WITH_A_NUMBER.match(line)]
+    last = (numeric or lines)[-LINES_THAT_SHOW_THE_STYLE:] + lines[-1:]
+    sample = [re.sub(r'"[^"]*"', "0.0", line) for _, line in last]
+    text = "\n".join(sample)
     for delimiter in "\t;|":
-        if any(delimiter in line for line in sample) or (lines[-1:] and delimiter in lines[-1][1]):
+        if delimiter in text:
             return delimiter
-    if decimal == "," or not any("," in line for line in sample):
+    if decimal == "," or "," not in text or (re.search(r"\d,\d+ +[-+]?\d", text) and ":" not in text):
         return " "
-    if any(re.search(r"\d,\d+ +[-+]?\d", line) for line in sample) and not any(
-        ":" in line for line in sample
-    ):
-        return " "
-    two_names = any(
-        re.fullmatch(r"[^,]*,\W*[^\W\d][^,]*", line) for _, line in lines[: len(lines) - len(numeric)][-1:]
-    )
-    if (
-        decimal is None
-        and not two_names
-        and all(re.fullmatch(r"[-+]?\d+(,\d+(e[-+]?\d+)?)?", line, re.I) for line in sample)
-    ):
-        number, line = next(each for each in reversed(numeric) if "," in each[1])
-        raise InputError(
-            f"line {number}: {line} is one number or two; say which with --decimal , or --decimal ."
-        )
+    heading = lines[: len(lines) - len(numeric)]
+    two_names = heading and TWO_NAMES.fullmatch(heading[-1][1])
+    if decimal is None and not two_names and all(map(COMMA_NUMBER.fullmatch, sample)):
+        number, line = next(each for each in reversed(last) if "," in each[1])
+        raise InputError(f"line {number}: {line} is one number or two; give --decimal , or --decimal .")
     return ","
 
 
@@ -96,7 +96,10 @@ def _cells(line: str, delimiter: str, number: int) -> list[str]:
         )
     except csv.Error as error:
         raise InputError(f"line {number}: {error}") from error
-    return [cell.strip() for cell in cells]
+    if " " not in line:
+        return cells
+    # Spaces that are left inside a number group its thousands.
+    return [re.sub(r"(?<=\d) (?=\d{3}\b)", "", cell.strip()) for cell in cells]
 
 
 def _chosen(rows: list[Row], columns: str) -> list[Row]:
@@ -118,10 +121,19 @@ def _chosen(rows: list[Row], columns: str) -> list[Row]:
     return [(number, [cells[i] if i < len(cells) else "?" for i in indices]) for number, cells in rows]
 
 
+def _is_numeric(cells: list[str]) -> bool:
+    return any(cells) and all(map(_looks_numeric, cells))
+
+
 def _looks_numeric(cell: str) -> bool:
     return cell.lower() in NOT_MEASURED or bool(
         re.fullmatch(r"[-+]?([\d.,]*\d[.,]?(e[-+]?\d+)?|nan|inf)", cell, re.I)
     )
+
+
+def _spoiled(cells: list[str], above: list[str]) -> bool:
+    """Whether a row under a header is a first row of numbers with a bad cell, and not more header."""
+    return len(cells) == len(above) and any(re.search(r"\d[.,]\d+$|^#.*[!?]$", cell) for cell in cells)
 
 
 def _decimal_mark(body: list[Row]) -> str:

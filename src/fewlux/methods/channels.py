@@ -25,10 +25,6 @@ class Channels:
     noise: float
     misfit: np.ndarray
 
-    @property
-    def rate(self) -> float:
-        return self.sensing.count / self.sensing.size
-
 
 @dataclass(frozen=True, kw_only=True)
 class ChannelByChannel(ABC):

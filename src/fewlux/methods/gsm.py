@@ -5,13 +5,13 @@ times that of the finest diagonal band, HH1.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from fewlux import solvers
 from fewlux.core.job import Job
 from fewlux.methods.channels import Channels
-from fewlux.methods.sparse import IHT, IRLS, RL1, count_kept
+from fewlux.methods.sparse import IHT, IRLS, RL1
 from fewlux.priors import bls_gsm
 from fewlux.priors.wavelets import Wavelets
 from fewlux.sensing.basis import InBasis
@@ -63,20 +63,21 @@ class GsmIHT(IHT):
     kept: float = 1 / 3
     alpha: float | None = None
 
-    def solve(self, operator: InBasis, channels: Channels, job: Job) -> np.ndarray:
-        sparsity, iterations = count_kept(self.kept, operator), self.budget(20, job)
+    usual_iterations: ClassVar[int] = 20
+
+    def solve(
+        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+    ) -> np.ndarray:
         alpha = _alpha(self.alpha, (1.0, 0.95, 0.8), channels)
-        model = _Model(self.basis(channels), channels, alpha, follow=iterations)
-        return solvers.iht(
-            operator, channels.values, sparsity, iterations=iterations, guide=model, progress=job.report
-        )
+        model = _Model(self.basis(channels), channels, alpha, follow=self.budget(self.usual_iterations, job))
+        return super().solve(operator, channels, job, model)
 
 
 def _alpha(given: float | None, usual: tuple[float, ...], channels: Channels) -> float:
     if given is not None:
         require_positive("alpha", given)
         return given
-    return float(np.interp(np.log(channels.rate), np.log(RATES), usual))
+    return float(np.interp(np.log(channels.sensing.rate), np.log(RATES), usual))
 
 
 class _Model:
@@ -88,7 +89,7 @@ class _Model:
         require_positive("decay", decay)
         self.basis, self.alpha, self.decay, self.follow = basis, alpha, decay, follow
         # Noise in the readings, spread over all the pixels, is there even where HH1 has been set to zero.
-        self.least = channels.noise / min(channels.rate, 1) ** 0.5
+        self.least = channels.noise / min(channels.sensing.rate, 1) ** 0.5
         self.sigmas = np.zeros(len(channels.values))
 
     def __call__(self, coefficients: np.ndarray, iteration: int) -> np.ndarray:

@@ -75,11 +75,11 @@ def _under_aliasing(sensing: Sensing, wavelets: Wavelets, values: np.ndarray) ->
 
     A few rounds of message passing give the image, plus the noise, plus aliasing of known variance.
     """
-    rate = min(sensing.count / sensing.size, 1)
+    rate = min(sensing.rate, 1)
     prediction, error = np.zeros((1, *sensing.shape), np.float32), np.inf
     for _ in range(ROUNDS):
         step = sensing.correct(values - sensing.forward(prediction))
-        if not (missed := float(np.mean(step**2)) / rate) < error:
+        if not (missed := float(np.sum(step**2)) / min(sensing.count, sensing.size)) < error:
             break
         error = missed
         aliasing = wavelets.at_coefficients(sensing.pooled(step**2)) * ((1 - rate) / rate**2)
@@ -87,9 +87,10 @@ def _under_aliasing(sensing: Sensing, wavelets: Wavelets, values: np.ndarray) ->
         around = _around(noisy**2)
         gains = np.maximum(1 - aliasing / np.maximum(around, 1e-30), 0)
         # Taking the mean gain away leaves an error that the next round's patterns have not seen.
-        divergence = min(gains.mean(), 0.999)
+        divergence = min(np.mean(gains, where=aliasing > 0) if aliasing.any() else 1.0, 0.999)
         prediction = wavelets.synthesise(noisy * (gains - divergence) / (1 - divergence))
-    flat = _flattest(wavelets.details(around))
+    measured = wavelets.details(wavelets.at_coefficients(sensing.pooled(np.ones_like(prediction)))) > 0
+    flat = _flattest(wavelets.details(around), measured if measured.any() else ~measured)
     squares = wavelets.details(noisy)[flat] ** 2
     floor = squares.mean() - wavelets.details(aliasing)[flat].mean()
     return error, floor, squares.mean() * np.sqrt(2 / squares.size)
@@ -100,5 +101,5 @@ def _around(squares: np.ndarray) -> np.ndarray:
     return (WINDOW**2 * uniform_filter(squares, (1, WINDOW, WINDOW)) - squares) / (WINDOW**2 - 1)
 
 
-def _flattest(activity: np.ndarray) -> np.ndarray:
-    return activity <= np.quantile(activity, FLAT_SHARE)
+def _flattest(activity: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:
+    return among & (activity <= np.quantile(activity[among], FLAT_SHARE))

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from fewlux.sensing.basis import InBasis
 from fewlux.solvers.common import Guide, require_positive
 
 SMOOTHING = 0.003
+# About the standard deviation of an image's finest detail, on the problem's scale.
+FINE_DETAIL = 0.05
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,10 +114,19 @@ class IHT(InWavelets):
 
     kept: float = 1 / 7
 
-    def solve(self, operator: InBasis, channels: Channels, job: Job) -> np.ndarray:
-        sparsity = count_kept(self.kept, operator)
+    usual_iterations: ClassVar[int] = 50
+
+    def solve(
+        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+    ) -> np.ndarray:
         return solvers.iht(
-            operator, channels.values, sparsity, iterations=self.budget(50, job), progress=job.report
+            operator,
+            channels.values,
+            count_kept(self.kept, operator),
+            damping=min((channels.noise / FINE_DETAIL) ** 2, 0.3),
+            iterations=self.budget(self.usual_iterations, job),
+            guide=guide,
+            progress=job.report,
         )
 
 

@@ -45,6 +45,11 @@ class Sensing(ABC):
         """The number of unknowns."""
         return prod(self.shape)
 
+    @cached_property
+    def rate(self) -> float:
+        """Readings for each pixel, leaving aside the blocks that were never measured."""
+        return self.count / int(np.count_nonzero(self.pooled(np.ones(self.shape, np.float32))))
+
     @property
     def gains(self) -> np.ndarray | None:
         """The eigenvalues of ``A Aᵀ`` where they are cheap to find; otherwise None."""

@@ -1,5 +1,6 @@
 """An operator seen from the coefficients of a basis."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -28,6 +29,10 @@ class InBasis(Sensing):
         self._set(
             sensing=sensing, basis=basis, shape=basis.shape, count=sensing.count, row_gains=sensing.row_gains
         )
+
+    @cached_property
+    def rate(self) -> float:
+        return self.sensing.rate
 
     def _forward(self, images: np.ndarray) -> np.ndarray:
         return self.sensing.forward(self.basis.synthesise(images.reshape(-1, *self.shape)))

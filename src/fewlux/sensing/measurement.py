@@ -93,8 +93,8 @@ class Measurement:
 
     @property
     def rate(self) -> float:
-        """Readings for each pixel."""
-        return self.sensing.count / self.sensing.size
+        """Readings for each pixel of the measured area."""
+        return self.sensing.rate
 
     @property
     def missing(self) -> int:

@@ -14,6 +14,8 @@ from fewlux.sensing.linear import as_sensing
 Progress = Callable[[float], None]
 # From the current solution and the number of the iteration, to the estimate that sets weights or support.
 Guide = Callable[[np.ndarray, int], np.ndarray]
+# The part of a solution's root mean square that is expected in its most weakly measured directions.
+FINE_SHARE = 0.1
 
 
 class DivergenceError(InputError):
@@ -80,9 +82,20 @@ class Constraint:
         return energy(self.step(readings) if self.sensing.row_gains is None else self.evened(readings))
 
     def evened(self, readings: np.ndarray) -> np.ndarray:
-        """`readings` as if each orthogonal row had length 1, which speeds up conjugate gradients."""
+        """`readings` as if each orthogonal row had length 1, which speeds up conjugate gradients.
+
+        Rows that hold more noise than signal stay short.
+        """
         gains = self.sensing.row_gains
-        return readings if gains is None or self.sensing.orthonormal else readings / np.sqrt(gains)
+        if gains is None or self.sensing.orthonormal:
+            return readings
+        return readings / np.sqrt(gains + (self.radius / FINE_SHARE) ** 2 / self.sensing.count)
+
+    def damped_step(self, residual: np.ndarray, damping: float) -> np.ndarray:
+        """Orthonormal rows have no weak directions, and take the whole step."""
+        if not damping or self.sensing.orthonormal:
+            return self.step(residual)
+        return self.sensing._correct(residual, damping)
 
     def step(self, residual: np.ndarray) -> np.ndarray:
         """The shortest move that leaves no more of `residual` than the noise explains."""

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fewlux.core.errors import require_whole
 from fewlux.sensing.least_squares import energy, least_squares, ratio
-from fewlux.solvers.common import Constraint, Guide, Progress, counting, largest
+from fewlux.solvers.common import Constraint, Guide, Progress, counting, largest, require_positive
 
 SETBACK = 1.1
 
@@ -17,6 +17,7 @@ def iht(
     values: ArrayLike,
     sparsity: int,
     *,
+    damping: float = 0.0,
     iterations: int = 100,
     guide: Guide | None = None,
     progress: Progress | None = None,
@@ -31,6 +32,8 @@ def iht(
         As for `nesta`.
     sparsity
         The number of entries to keep.
+    damping
+        Holds the step back in directions whose gain is below this, where noise would swamp it.
     iterations
         Each applies the operator twice and its adjoint once.
     guide
@@ -46,13 +49,15 @@ def iht(
     """
     constraint = Constraint(operator, values)
     require_whole("sparsity", sparsity, 1, constraint.sensing.size)
+    require_positive("damping", damping, or_zero=True)
     solution = np.zeros_like(constraint.shortest)
-    support = largest(constraint.shortest, sparsity)
+    support = largest(constraint.damped_step(constraint.values, damping), sparsity)
     # A step of 1 is always safe. Random operators allow 1 / rate, and the others show it by a rising misfit.
-    longest = np.full_like(constraint.radius, constraint.sensing.size / constraint.sensing.count)
+    longest = np.full_like(constraint.radius, 1 / constraint.sensing.rate)
     misfit = np.full_like(longest, np.inf)
     for iteration in counting(iterations, progress):
-        direction = constraint.step(constraint.values - constraint.forward(solution))
+        residual = constraint.values - constraint.forward(solution)
+        direction = constraint.damped_step(residual, damping)
         previous, misfit = misfit, energy(direction)
         longest[misfit > SETBACK * previous] /= 2
         inside = direction * support

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fewlux.core.errors import require_whole
-from fewlux.sensing.least_squares import least_squares
+from fewlux.sensing.least_squares import energy, least_squares
 from fewlux.solvers.common import Constraint, Guide, Progress, counting, require_positive
 
 
@@ -60,12 +60,12 @@ def irls(
 
 def _least_weighted(constraint: Constraint, spreads: np.ndarray, iterations: int) -> np.ndarray:
     """The solution that is shortest in units of `spreads`."""
+    evening = constraint.evened(np.ones_like(constraint.values))
     scaled = least_squares(
         lambda rows: constraint.evened(constraint.forward(rows * spreads)),
         lambda rows: constraint.adjoint(constraint.evened(rows)) * spreads,
         constraint.evened(constraint.values),
-        radius=constraint.radius
-        * np.sqrt(np.mean(constraint.evened(np.ones_like(constraint.values[0])) ** 2)),
+        radius=constraint.radius * np.sqrt(energy(evening) / constraint.sensing.count),
         iterations=iterations,
     )
     return constraint.project(scaled * spreads)

@@ -46,8 +46,25 @@ def pose(sensing: Sensing, values: np.ndarray, noise: float | None) -> tuple[Pro
     scale = _deviation(sensing, values) / DEVIATION
     divisor = scale or 1.0
     scaled = (values / divisor + MEAN * flat).astype(np.float32)
-    problem = Problem(sensing, scaled, None if noise is None else noise / (length * divisor))
+    level = _bare_noise(sensing, values / divisor) if noise is None else noise / (length * divisor)
+    problem = Problem(sensing, scaled, level)
     return problem, Units(offsets[:, np.newaxis, np.newaxis], scale, length * scale)
+
+
+def _bare_noise(sensing: Sensing, values: np.ndarray) -> float | None:
+    """The noise, if some combinations of readings hold little else, as those of a blur do."""
+    if sensing.row_gains is not None and sensing.row_gains.min() > 30 * DAMPING:
+        return None
+
+    def unexplained(readings: np.ndarray) -> float:
+        return float(np.mean((readings - sensing.forward(sensing.correct(readings, DAMPING))) ** 2))
+
+    random = np.random.default_rng(0)
+    of_noise = unexplained(random.standard_normal(sensing.count))
+    # No real image puts more into those combinations than speckle of its own contrast.
+    of_image = unexplained(sensing.forward(DEVIATION * random.standard_normal(sensing.shape)))
+    found = unexplained(values)
+    return (found / of_noise) ** 0.5 if of_noise > 1e-3 and found > 2 * of_image else None
 
 
 def _sees_the_mean(sensing: Sensing, flat: np.ndarray) -> bool:

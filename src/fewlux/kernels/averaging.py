@@ -49,6 +49,7 @@ def average_patches(
     Bands are summed in order, so the result is the same for any number of threads.
     """
     height, channels, width = canvas.shape
+    stride = min(stride, box.side)
     rows, columns = starts(height, box.side, stride, phase), starts(width, box.side, stride, 5 * phase // 2)
 
     def fill(own: np.ndarray) -> tuple[slice, Band]:

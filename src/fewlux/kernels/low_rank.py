@@ -125,40 +125,29 @@ def _shrink(
                 )
         for member in range(count):
             patch, place = at(patches, member * row), members[group, member] - start
-            add_patch(
-                at(sums, place), patch, no_levels, at(window, 0), trust, run_table, len(runs) // side, side
-            )
+            add_patch(at(sums, place), patch, no_levels, at(window, 0), trust, run_table, 1, side)
             add_window(at(weights, place), at(window, 0), trust, run_table, side)
 
 
 def add_shrunk_groups(
     noisy: np.ndarray,
     box: Box,
-    channel: int,
     members: np.ndarray,
     knees: np.ndarray,
     coefficients: np.ndarray,
     band: Band,
 ) -> None:
-    """Add to `band` every patch of every group, from `channel` on, less the share that `coefficients` give."""
+    """Add to `band` every patch of every group, channel by channel, less the share that `coefficients` give."""
     row, count = whole_lanes(box.size), members.shape[1]
     scratch = (
         aligned(count * row),
         aligned(count * row),
         aligned(row),
         aligned(5 * box.size * row),
-        aligned(box.channels),
+        aligned(1),
     )
-    window, shifted = lane_window(box, WINDOW_SPREAD), members + channel * noisy.shape[2]
-    _shrink(
-        noisy,
-        shifted,
-        knees,
-        coefficients,
-        box.runs(noisy),
-        window,
-        scratch,
-        band.start,
-        band.sums,
-        band.weights,
-    )
+    tables = knees, coefficients, box.runs(noisy), lane_window(box, WINDOW_SPREAD)
+    for channel in range(noisy.shape[1]):
+        _shrink(
+            noisy, members + channel * noisy.shape[2], *tables, scratch, band.start, band.sums, band.weights
+        )

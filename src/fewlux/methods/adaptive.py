@@ -1,6 +1,6 @@
 """The default for missing pixels: a Gaussian mixture, refitted to the image and to groups of similar patches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.conditional import MOST_JOINT
 from fewlux.methods.adaptive_plans import plan
+from fewlux.methods.components import denoise_components
 from fewlux.methods.samples import Fitted, Samples, Survey
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Evidence, fill_pass
@@ -18,8 +19,27 @@ from fewlux.priors.store import choose_prior
 HALO = 24
 SPECTRUM_ROUNDS = {"fast": 6, "balanced": 12, "best": 30}
 # With fewer known bands than this in a pixel, neighbouring pixels say more than its own spectrum.
-BANDS_FOR_A_SPECTRUM = 4
-PLAN = None
+BANDS_FOR_A_SPECTRUM = 2.5
+# What is left of the samples' noise after filling, as a share of its variance.
+LEFTOVER_NOISE = 0.28
+# Away from any sample the two estimates err differently, so their blend is safer than either.
+LINEAR_SHARE = 0.25
+
+
+def _beside_samples(known: np.ndarray) -> np.ndarray:
+    padded = np.pad(known.any(axis=0), 1)
+    rows = padded[:-2] | padded[1:-1] | padded[2:]
+    return rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
+
+
+def _remove_leftover_noise(planes: np.ndarray, samples: Samples, job: Job) -> np.ndarray:
+    from fewlux.methods.low_rank import LowRank
+
+    variance = Samples(np.where(samples.known, samples.variance, 0), samples.variance).interpolated(
+        job.part(0, 0)
+    )
+    gentler = replace(job, effort="fast" if job.effort == "fast" else "balanced")
+    return denoise_components(LowRank(), Samples(planes, LEFTOVER_NOISE * variance), gentler)
 
 
 def _fill(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.ndarray:
@@ -29,14 +49,17 @@ def _fill(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.nd
         len(samples.values),
         len(samples.variance) > 1,
     )
-    passes = PLAN or plan(job.effort, survey.rate, channels if joint else 1, survey.noisy)
+    passes = plan(job.effort, survey.rate, channels if joint else 1, survey.noisy)
     axes = np.eye(channels, dtype=np.float32) if joint else principal_axes(pilot)[1]
     least = max(step.least_side for step in passes)
     evidence = Evidence.of(rotate(axes, samples.values), samples.variance, joint, least)
     canvas = to_canvas(rotate(axes, pilot), least)
-    for turn, part in enumerate(job.part(0.05, 1).steps(len(passes))):
+    for turn, part in enumerate(job.part(0.05, 0.7 if survey.noisy else 1).steps(len(passes))):
         canvas = fill_pass(mixture, canvas, evidence, passes[turn], turn, part)
-    return rotate(axes.T, from_canvas(canvas, pilot.shape))
+    planes = rotate(axes.T, from_canvas(canvas, pilot.shape))
+    if survey.noisy:
+        return _remove_leftover_noise(planes, samples, job.part(0.7, 1))
+    return planes + (pilot - planes) * np.where(_beside_samples(samples.known), 0, np.float32(LINEAR_SHARE))
 
 
 def _fill_few_at_a_time(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.ndarray:

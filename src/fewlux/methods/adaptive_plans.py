@@ -24,7 +24,13 @@ def plan(effort: str, rate: float, joint_channels: int, noisy: bool) -> list[Pas
     most = 12 if joint else SIDE
     if effort == "fast":
         side = _side(40 if joint else 26, density, 5, 10 if joint else 14)
-        return [Pass(side, _stride(side))] + [Pass(side, _stride(side), refit=True)] * (joint or noisy)
+        if noisy:
+            return [Pass(side, _stride(side)), Pass(side, _stride(side), refit=True)]
+        small = _side(30, density, 5, 6 if joint else 8)
+        return [
+            Pass(side, _stride(side)),
+            Pass(small, 8 if small == 8 else 6 if small > 5 else 4, SMALL_GROUPS),
+        ]
     side = _side((48 if effort == "balanced" else 60) if joint else 40, density, 5, most)
     first = [Pass(side, _stride(side)), Pass(side, _stride(side), refit=True)]
     large = _side(64 if effort == "balanced" else 100, density, 5, 9 if joint else 12)

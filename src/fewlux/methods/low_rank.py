@@ -13,6 +13,7 @@ from scipy.ndimage import uniform_filter
 from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.matching import Search
+from fewlux.priors.collaborative import bm3d
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
 from fewlux.priors.nonlocal_groups import Grouping, Groups
@@ -23,36 +24,33 @@ STEEPNESS = 2.4
 FEEDBACK = 0.127
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """Passes as (side, stride, group size), and the share of the noise variance that they assume."""
-
-    passes: tuple[tuple[int, int, int], ...]
-    window: int
-    first_share: float
-    later_share: float
-    finish: Pass
+def _passes(window: int, *shapes: tuple[int, int, int]) -> list[Grouping]:
+    return [Grouping(side, stride, Search(count, window, window, 0.5)) for side, stride, count in shapes]
 
 
+# For each effort: the passes, and the share of the noise variance that the first and the later ones assume.
 SCHEDULES = {
-    "fast": Schedule(
-        ((7, 6, 40), (6, 6, 32)), 32, 0.6, 0.3, Pass(6, 6, Search(24, 32, 32, 0.7), blend=0.1, reach=0.5)
-    ),
-    "balanced": Schedule(
-        ((8, 6, 64), (7, 6, 50), (6, 4, 40), (6, 4, 32)),
-        32,
-        0.5,
-        0.2,
-        Pass(8, 4, Search(48, 32, 32, 0.7), blend=0.1, reach=0.5),
-    ),
-    "best": Schedule(
-        ((8, 4, 90), (8, 4, 80), (7, 4, 60), (7, 4, 50), (6, 4, 50), (6, 3, 40)),
-        48,
-        0.44,
-        0.16,
-        Pass(8, 3, Search(48, 48, 48, 0.7), blend=0.1, reach=0.45),
-    ),
+    "balanced": (_passes(32, (8, 6, 64), (7, 6, 50), (6, 4, 40), (6, 4, 32)), 0.55, 0.2),
+    "best": (_passes(48, (8, 4, 90), (8, 4, 80), (7, 4, 60), (7, 4, 50), (6, 4, 50), (6, 3, 40)), 0.46, 0.16),
 }
+FINISHES = {
+    "fast": Pass(6, 6, Search(24, 32, 32, 0.7), blend=0.1, reach=0.5),
+    "balanced": Pass(8, 4, Search(48, 32, 32, 0.7), blend=0.1, reach=0.5),
+    "best": Pass(8, 3, Search(48, 48, 48, 0.7), blend=0.1, reach=0.45),
+}
+FAST_STRIDE = 6
+
+
+def _shrink_repeatedly(planes: np.ndarray, variance: np.ndarray, job: Job) -> np.ndarray:
+    estimate, (passes, first_share, later_share) = planes, SCHEDULES[job.effort]
+    for turn, part in enumerate(job.steps(len(passes))):
+        estimate = estimate + FEEDBACK * (planes - estimate)
+        left = np.abs(
+            uniform_filter(variance[0] - np.square(planes - estimate).mean(axis=0), passes[turn].side)
+        )
+        share = later_share if turn else first_share
+        estimate = Groups(estimate, passes[turn], turn).shrink(estimate, share * left, STEEPNESS, part)
+    return estimate
 
 
 @dataclass(frozen=True)
@@ -63,24 +61,15 @@ class LowRank:
     takes_noise_map: ClassVar[bool] = True
 
     def denoise(self, planes: np.ndarray, sigma: float | np.ndarray, job: Job) -> np.ndarray:
-        mixture, schedule = choose_prior(job.prior, Mixture, len(planes), joint=False), SCHEDULES[job.effort]
+        mixture, finish = choose_prior(job.prior, Mixture, len(planes), joint=False), FINISHES[job.effort]
         variance = np.broadcast_to(np.square(sigma, dtype=np.float32), (1, *planes.shape[1:]))
-        estimate = planes
-        for turn, part in enumerate(job.part(0, 0.8).steps(len(schedule.passes))):
-            side, stride, count = schedule.passes[turn]
-            # Patches that span the channels hold enough values with a smaller side.
-            side = side if len(planes) == 1 else max(side - 2, 5, stride)
-            estimate = estimate + FEEDBACK * (planes - estimate)
-            left = np.abs(uniform_filter((variance - np.square(planes - estimate).mean(axis=0))[0], side))
-            groups = Groups(
-                estimate, Grouping(side, stride, Search(count, schedule.window, schedule.window, 0.5)), turn
-            )
-            estimate = groups.shrink(
-                estimate, left * (schedule.later_share if turn else schedule.first_share), STEEPNESS, part
-            )
-        least = schedule.finish.least_side
-        evidence = Evidence.of(planes, variance, False, least)
+        if job.effort == "fast":
+            # In the time of two low-rank passes, collaborative filtering gets further.
+            pilot = bm3d(planes, float(variance.mean()) ** 0.5, FAST_STRIDE, job.part(0, 0.7))
+        else:
+            pilot = _shrink_repeatedly(planes, variance, job.part(0, 0.7))
+        evidence = Evidence.of(planes, variance, False, finish.least_side)
         finished = fill_pass(
-            mixture, to_canvas(estimate, least), evidence, schedule.finish, 1, job.part(0.8, 1)
+            mixture, to_canvas(pilot, finish.least_side), evidence, finish, 1, job.part(0.7, 1)
         )
         return from_canvas(finished, planes.shape)

@@ -26,7 +26,7 @@ REFIT_STRIDE = 6
 # How fast a patch's share of its group falls with its distance, relative to that of the first quartile.
 FALLOFF = 1.5
 # The least variance of a patch, relative to the noise's.
-NOISE_FLOOR = 0.02
+NOISE_FLOOR = 0.004
 FLAT_VARIANCE = 1e-4
 LEAST_COLOUR = 0.01
 

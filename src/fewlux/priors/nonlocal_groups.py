@@ -11,7 +11,6 @@ from fewlux.kernels.canvas import Box, from_canvas, to_canvas
 from fewlux.kernels.low_rank import DEGREE, add_shrunk_groups
 from fewlux.kernels.matching import Search
 
-JOINT_CHANNELS = 3
 # How much an eigenvalue at the edge of the noise is shrunk further. The optimal rule for one matrix shrinks far
 # more, but averaging overlapping patches already removes what noise is kept, and cannot undo a bias.
 BIAS = 0.1
@@ -63,22 +62,13 @@ class Groups:
             side // 2 :, 0, side // 2 :
         ]
 
+        knee, coefficients = _shrinkage(self.box.size / search.count, steepness)
+
         def work(band: Band) -> None:
             if band.rows[0] not in self.members:
                 self.members[band.rows[0]] = search.match(self.guide, self.box, band.rows, band.columns)[0]
-            local = variances[np.ix_(band.rows, band.columns)].ravel()
-            for channel in range(0, len(planes), JOINT_CHANNELS):
-                box = Box(side, min(JOINT_CHANNELS, len(planes) - channel))
-                knee, coefficients = _shrinkage(box.size / search.count, steepness)
-                add_shrunk_groups(
-                    noisy,
-                    box,
-                    channel,
-                    self.members[band.rows[0]],
-                    local * np.float32(knee),
-                    coefficients,
-                    band,
-                )
+            knees = variances[np.ix_(band.rows, band.columns)].ravel() * np.float32(knee)
+            add_shrunk_groups(noisy, self.box, self.members[band.rows[0]], knees, coefficients, band)
 
         return from_canvas(
             average_patches(work, noisy, self.box, self.grouping.stride, self.phase, search, job),

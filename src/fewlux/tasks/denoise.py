@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fewlux.core.axes import from_planes, to_planes
-from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.errors import InputError
-from fewlux.core.job import Job, Progress, start_job
+from fewlux.core.job import Progress, start_job
 from fewlux.core.numbers import result_type
-from fewlux.methods.samples import Fitted, Samples
+from fewlux.methods.components import denoise_components
+from fewlux.methods.samples import Fitted
 from fewlux.methods.table import resolve_method
 from fewlux.tasks.load import open_prior
 from fewlux.tasks.masks import known_planes, require_samples
@@ -19,20 +19,6 @@ from fewlux.tasks.noise_model import Noise, NoiseModel
 from fewlux.tasks.result import Result
 from fewlux.tasks.scan import Scan
 from fewlux.tasks.stills import still_planes
-
-
-def _denoise_tile(recipe: Any, samples: Samples, job: Job) -> np.ndarray:
-    """Run `recipe` on the tile's principal components, with noise of one level in all of them."""
-    planes = samples.values if samples.known.all() else samples.interpolated(job.part(0, 0))
-    variances = samples.variance.mean(axis=(1, 2), where=samples.known, keepdims=True, dtype=np.float64)
-    if not variances.any():
-        return planes
-    spread = np.sqrt(np.maximum(variances / variances.max(), 1e-8)).astype(np.float32)
-    sigma: Any = float(variances.max()) ** 0.5
-    if getattr(recipe, "takes_noise_map", False):
-        sigma = np.sqrt((np.where(samples.known, samples.variance, variances) / spread**2).mean(axis=0))
-    axes = principal_axes(planes / spread, lag=4)[1]
-    return rotate(axes.T, recipe.denoise(rotate(axes, planes / spread), sigma, job)) * spread
 
 
 def denoise(
@@ -87,6 +73,6 @@ def denoise(
                 "this method takes one noise level for each channel; 'auto' takes a map that varies"
             )
         Scan(planes, known, model).rebuild(
-            Fitted(partial(_denoise_tile, recipe), recipe.halo), to_planes(out, axes), job
+            Fitted(partial(denoise_components, recipe), recipe.halo), to_planes(out, axes), job
         )
     return Result(out, model.level) if full_output else out

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter, uniform_filter
 
 from fewlux.core.job import Job
 from fewlux.core.tiles import Window, run_tiles
@@ -17,13 +17,15 @@ from fewlux.methods.samples import Fitted
 from fewlux.tasks.compare import default_data_range
 from fewlux.tasks.scan import Scan
 
-HELD_SHARE = 0.03
+HELD_SHARE = 0.1
+MOSTLY_KNOWN = 0.75
+MOST_ROWS = 200_000
 LEAST_HELD = 300
 FARTHEST = 48
 TRIAL_SIDE = 1024
 INTERVAL_90 = 1.6449
 # What the fit falls back on where held-back samples say little, in the order of `_features`.
-EXPECTED_SLOPES = np.array([0.0, 0.3, 0.3, 0.2, 0.1, 1.2, 0.0, 0.0, 0.0])
+EXPECTED_SLOPES = np.array([0.0, 0.3, 0.3, 0.2, 0.1, 0.8, 1.0, 0.0, 0.0, 0.0])
 EXPECTED_WORTH = 10.0
 
 
@@ -44,33 +46,53 @@ def _features(estimate: np.ndarray, known: np.ndarray) -> Iterator[np.ndarray]:
     for width in (1, 2.5, 6):
         yield np.log(gaussian_filter(energy.mean(axis=0), width) + 1e-7)
     yield np.log(gaussian_filter(energy, (0, 2.5, 2.5)) + 1e-7)
+    # Inside a gap the result is smooth whatever was there, so the contrast at the samples round it counts too.
+    share = known.mean(axis=0, dtype=np.float32)
+    around = [
+        uniform_filter(uniform_filter(each, FARTHEST), FARTHEST)
+        for each in (energy.mean(axis=0) * share, share)
+    ]
     apart = _distances(known)
+    lost = np.log(np.abs(around[0]) / (np.abs(around[1]) + 1e-6) + 1e-7) - np.log(
+        gaussian_filter(energy.mean(axis=0), 2.5) + 1e-7
+    )
+    yield lost * (1 - np.exp(-np.square(apart / 4)))
     yield np.log(apart)
     yield np.log(apart.min(axis=0))
     for width in (1, 2):
-        yield np.log(gaussian_filter(known.mean(axis=0, dtype=np.float32), width) + 0.01)
+        yield np.log(gaussian_filter(share, width) + 0.01)
 
 
 def _hold_back(known: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """Samples to leave out: some alone, and some in gaps like the real ones, to show how error grows in them."""
-    channels, height, width = known.shape
-    count, rate = np.count_nonzero(known), known.mean()
-    share = min(0.2, max(HELD_SHARE, LEAST_HELD / count))
-    if rate > 0.6:
-        side, gaps = FARTHEST, np.roll(~known, (height // 3 + 1, width // 3 + 1), (1, 2))
-        share_of_blocks = 2 * share / (1 - rate)
-        share = min(share, max(1 - rate, LEAST_HELD / count))
-    else:
-        side, gaps, share_of_blocks = min(round(1.5 / rate**0.5), FARTHEST), known, share / 2
-    blocks = random.random((channels, height // side + 1, width // side + 1)) < share_of_blocks
-    chosen = gaps & blocks.repeat(side, 1).repeat(side, 2)[:, :height, :width]
-    held = known & (chosen | (random.random(known.shape, np.float32) < share))
+    """A random share of the samples: few enough to leave the task much as it was."""
+    share = min(0.3, max(min(HELD_SHARE, (1 - known.mean()) / 3), LEAST_HELD / np.count_nonzero(known)))
+    held = known & (random.random(known.shape, np.float32) < share)
+    if known.mean() > MOSTLY_KNOWN and _patterned(known):
+        # Copies of the real gaps, moved aside, show how the error grows inside them.
+        for _ in range(int(np.clip(HELD_SHARE / (1 - known.mean()), 1, 8))):
+            held |= known & np.roll(~known, random.integers(known.shape[1:]), (1, 2))
     # A channel keeps all its samples rather than none.
     return held & (known & ~held).any(axis=(1, 2), keepdims=True)
 
 
-def _fit(features: np.ndarray, squares: np.ndarray, noise: np.ndarray) -> np.ndarray:
-    """Slopes such that ``exp(features @ slopes) + noise`` is the mean of `squares`, by Fisher scoring."""
+def _patterned(known: np.ndarray) -> bool:
+    """Whether a pixel's being known says much about its neighbours, as in lines, grids and holes."""
+    rate = known.mean()
+    pairs = (
+        (known[:, lag:] & known[:, :-lag] for lag in (1, 2)),
+        (known[..., lag:] & known[..., :-lag] for lag in (1, 2)),
+    )
+    return any(
+        abs(both.mean() - rate**2) > 0.1 * rate * (1 - rate) * min(1, 4 * rate)
+        for axis in pairs
+        for both in axis
+        if both.size
+    )
+
+
+def _fit(table: np.ndarray) -> np.ndarray:
+    """Slopes such that ``exp(features @ slopes) + noise`` is the mean squared error, by Fisher scoring."""
+    squares, noise, features = table[:, 0], table[:, 1], table[:, 2:]
     slopes, pull = EXPECTED_SLOPES.copy(), np.diag([1e-3] + [EXPECTED_WORTH] * (len(EXPECTED_SLOPES) - 1))
     slopes[0] = np.log((squares.mean() + 1e-20) / np.exp(features @ slopes).mean())
     for _ in range(25):
@@ -110,30 +132,81 @@ class _Calibration:
     for_interval: float
 
 
-def _calibrate(scan: Scan, fitted: Fitted, dtype: np.dtype, units: Units, job: Job) -> _Calibration | None:
-    random, windows, found = np.random.default_rng(job.seed), _trial_windows(scan.known), []
-    for window, part in zip(windows, job.steps(len(windows)), strict=True):
-        planes, held = scan.planes[:, *window], _hold_back(scan.known[:, *window], random)
-        rest, estimate = scan.known[:, *window] & ~held, np.empty(planes.shape, dtype)
-        Scan(planes, rest, replace(scan.noise, sigma=scan.noise.sigma[:, *window])).rebuild(
-            fitted, estimate, part
+def _trial(
+    scan: Scan,
+    fitted: Fitted,
+    window: Window,
+    planes: np.ndarray,
+    tested: list[np.ndarray],
+    units: Units,
+    job: Job,
+) -> list[np.ndarray]:
+    """Rebuild `planes` without the first of `tested`. For each: rows of squared error, noise and features."""
+    rest, estimate = scan.known[:, *window] & ~tested[0], np.empty_like(planes)
+    Scan(planes, rest, replace(scan.noise, sigma=scan.noise.sigma[:, *window])).rebuild(fitted, estimate, job)
+    squares = np.square(
+        units.remove(estimate) - units.remove(np.where(np.isfinite(planes), planes, estimate))
+    )
+    maps = squares, _noise_variance(scan, window, estimate, units), *_features(units.remove(estimate), rest)
+    tables = []
+    for mask in tested:
+        places = np.flatnonzero(np.broadcast_to(mask, planes.shape))
+        chosen = np.unravel_index(places[:: len(places) // MOST_ROWS + 1], planes.shape)
+        tables.append(
+            np.column_stack([np.broadcast_to(each, planes.shape)[chosen] for each in maps]).astype(float)
         )
-        places = np.nonzero(np.broadcast_to(held, planes.shape))
-        errors = units.remove(estimate[places]) - units.remove(planes[places])
-        maps = _noise_variance(scan, window, estimate, units), *_features(units.remove(estimate), rest)
-        found.append(
-            np.column_stack([errors**2, *(np.broadcast_to(each, planes.shape)[places] for each in maps)])
-        )
-    table = np.concatenate(found).astype(np.float64)
-    if not len(table):
-        return None
-    squares, noise, features = table[:, 0], table[:, 1], table[:, 2:]
-    slopes = _fit(features, squares, noise)
-    predicted = np.exp(features @ slopes) + 1e-30
+    return tables
+
+
+def _levels(table: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+    """What predicted variances must be multiplied by, to match the mean error and the 90 % interval."""
+    squares, noise, predicted = table[:, 0], table[:, 1], np.exp(table[:, 2:] @ slopes) + 1e-30
     for_mean = max(squares.sum() - noise.sum(), 0.02 * squares.sum()) / predicted.sum()
     # With noise, a held-back sample is no truth to count hits against.
-    for_interval = for_mean if noise.any() else np.quantile(squares / predicted, 0.9) / INTERVAL_90**2
-    return _Calibration(slopes, float(for_mean), float(for_interval or for_mean))
+    for_interval = 0 if noise.any() else np.quantile(squares / predicted, 0.9) / INTERVAL_90**2
+    return np.array([for_mean, for_interval or for_mean]) + 1e-30
+
+
+def _stand_in(result: np.ndarray) -> np.ndarray:
+    """A complete image much like the truth: the result at a third of its size, mirrored to fill the frame."""
+    small = result[:, 1::3, 1::3] if min(result.shape[1:]) > 1 else result
+    return np.pad(
+        small, [(0, whole - part) for whole, part in zip(result.shape, small.shape, strict=True)], "symmetric"
+    )
+
+
+def _calibrate(scan: Scan, fitted: Fitted, result: np.ndarray, units: Units, job: Job) -> _Calibration | None:
+    random, windows, patterned = (
+        np.random.default_rng(job.seed),
+        _trial_windows(scan.known),
+        scan.survey.rate <= MOSTLY_KNOWN and _patterned(scan.known),
+    )
+    trials = []
+    for window, part in zip(windows, job.steps(len(windows)), strict=True):
+        known = scan.known[:, *window]
+        held = _hold_back(known, random)
+        # The result holds the samples in the output's type, unless noise was removed from them.
+        planes = scan.planes[:, *window] if scan.survey.noisy else result[:, *window]
+        trials.append(_trial(scan, fitted, window, planes, [held], units, part.part(0, 0.5)))
+        if patterned:
+            trials[-1] += _trial(
+                scan, fitted, window, _stand_in(result[:, *window]), [held, ~known], units, part.part(0.5, 1)
+            )
+    real, *stand_in = map(np.concatenate, zip(*trials, strict=True))
+    if not len(real):
+        return None
+    if not patterned or not len(stand_in[1]):
+        slopes = _fit(real)
+        return _Calibration(slopes, *_levels(real, slopes))
+    # A sample held back from a line or a grid has other neighbours than a missing pixel has. The stand-in shows
+    # how the errors of the two compare, and how they grow into a gap.
+    both = np.concatenate(stand_in)
+    for table in (both, *stand_in):
+        table[:, 1] = 0
+    slopes = _fit(both)
+    return _Calibration(
+        slopes, *(_levels(real, slopes) * _levels(stand_in[1], slopes) / _levels(stand_in[0], slopes))
+    )
 
 
 def assess(scan: Scan, fitted: Fitted, result: np.ndarray, uncertainty: np.ndarray, job: Job) -> float:
@@ -142,7 +215,7 @@ def assess(scan: Scan, fitted: Fitted, result: np.ndarray, uncertainty: np.ndarr
     Both are NaN if there are too few samples to hold any back.
     """
     units = Units.of(scan.planes, scan.known)
-    calibration = _calibrate(scan, fitted, result.dtype, units, job.part(0, 0.9))
+    calibration = _calibrate(scan, fitted, result, units, job.part(0, 0.9))
     if calibration is None:
         uncertainty[:] = np.where(scan.known, 0, np.nan)
         return np.nan
@@ -161,5 +234,5 @@ def assess(scan: Scan, fitted: Fitted, result: np.ndarray, uncertainty: np.ndarr
         float(np.mean([np.square(plane).mean(dtype=np.float64) for plane in uncertainty])) ** 0.5
         * units.scale
     )
-    uncertainty *= units.scale * (calibration.for_interval / (calibration.for_mean or 1)) ** 0.5
+    uncertainty *= units.scale * (calibration.for_interval / calibration.for_mean) ** 0.5
     return float(20 * np.log10(default_data_range(result) / error)) if error else np.inf

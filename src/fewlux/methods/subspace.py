@@ -58,12 +58,16 @@ class Subspace:
         # Imported here, so that filling pixels does not load the solvers.
         from fewlux.methods.subspace_blocks import recover_blocks
 
-        return recover_blocks(problem, choose_prior(job.prior, Ensemble, len(problem.values), False), self.solver, job)
+        return recover_blocks(
+            problem, choose_prior(job.prior, Ensemble, len(problem.values), False), self.solver, job
+        )
 
     def fit(self, survey: Survey, job: Job) -> Fitted:
         if self.solver != "sl0":
             raise InputError(f"inpaint runs SL0; for {self.solver}, use recover with sensing.Pixels(known)")
-        ensemble = choose_prior(job.prior, Ensemble, survey.channels, survey.channels == 3 and not survey.shared)
+        ensemble = choose_prior(
+            job.prior, Ensemble, survey.channels, survey.channels == 3 and not survey.shared
+        )
         stride = min(STRIDES[job.effort], ensemble.box.side) if self.stride is None else self.stride
         require_whole("stride", stride, 1, ensemble.box.side)
         return Fitted(partial(self._fill, ensemble, stride), halo=2 * ensemble.box.side)
@@ -73,5 +77,7 @@ class Subspace:
         first = to_canvas(samples.interpolated(job.part(0, 0.05)), side)
         variance = to_canvas(np.broadcast_to(samples.variance, shape), side, np.inf)
         widths = np.geomspace(self.first_width, self.last_width, self.steps, dtype=np.float32)
-        canvas = fill_with_ensemble(ensemble, first, variance, stride, float(self.tolerance), widths, job.part(0.05, 1))
+        canvas = fill_with_ensemble(
+            ensemble, first, variance, stride, float(self.tolerance), widths, job.part(0.05, 1)
+        )
         return from_canvas(canvas, shape)

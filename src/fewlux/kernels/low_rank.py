@@ -146,8 +146,15 @@ def add_shrunk_groups(
         aligned(5 * box.size * row),
         aligned(1),
     )
-    tables = knees, coefficients, box.runs(noisy), lane_window(box, WINDOW_SPREAD)
+    tables = coefficients, box.runs(noisy), lane_window(box, WINDOW_SPREAD)
     for channel in range(noisy.shape[1]):
         _shrink(
-            noisy, members + channel * noisy.shape[2], *tables, scratch, band.start, band.sums, band.weights
+            noisy,
+            members + channel * noisy.shape[2],
+            knees[channel],
+            *tables,
+            scratch,
+            band.start,
+            band.sums,
+            band.weights,
         )

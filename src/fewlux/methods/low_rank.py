@@ -16,7 +16,7 @@ from fewlux.kernels.matching import Search
 from fewlux.priors.collaborative import bm3d
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
-from fewlux.priors.nonlocal_groups import Grouping, Groups
+from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
 from fewlux.priors.store import choose_prior
 
 STEEPNESS = 2.4
@@ -49,7 +49,7 @@ def _shrink_repeatedly(planes: np.ndarray, variance: np.ndarray, job: Job) -> np
             uniform_filter(variance[0] - np.square(planes - estimate).mean(axis=0), passes[turn].side)
         )
         share = later_share if turn else first_share
-        estimate = Groups(estimate, passes[turn], turn).shrink(estimate, share * left, STEEPNESS, part)
+        estimate = shrink_groups(estimate, share * left, estimate, passes[turn], STEEPNESS, turn, part)
     return estimate
 
 

@@ -38,39 +38,34 @@ class Grouping:
     search: Search
 
 
-class Groups:
-    """Groups of patches that are similar in the first plane of `guide`. They are found once, on first use.
+def shrink_groups(
+    planes: np.ndarray,
+    variance: float | np.ndarray,
+    guide: np.ndarray,
+    grouping: Grouping,
+    steepness: float,
+    phase: int,
+    job: Job,
+) -> np.ndarray:
+    """``(c, y, x)`` planes less white noise, whose `variance` broadcasts to them.
 
-    They serve any planes of the guide's shape.
+    Every plane uses the groups that are similar in the first plane of `guide`. `steepness` is that of the
+    threshold: gentle suits repeated passes, and steep a single one. `phase` shifts the grid of patches.
     """
+    box, search = Box(grouping.side), grouping.search
+    least, centre = search.least_side(box), box.side // 2
+    noisy = to_canvas(planes, least)
+    guiding = noisy if guide is planes else to_canvas(np.broadcast_to(guide[:1], planes.shape), least)
+    knee, coefficients = _shrinkage(box.size / search.count, steepness)
+    variances = np.broadcast_to(variance, planes.shape)
 
-    def __init__(self, guide: np.ndarray, grouping: Grouping, phase: int) -> None:
-        self.grouping, self.phase, self.box = grouping, phase, Box(grouping.side)
-        self.least = grouping.search.least_side(self.box)
-        self.guide = to_canvas(guide, self.least)
-        self.members: dict[int, np.ndarray] = {}
-
-    def shrink(
-        self, planes: np.ndarray, variance: float | np.ndarray, steepness: float, job: Job
-    ) -> np.ndarray:
-        """``(c, y, x)`` planes with white noise removed. `variance` is one number, or one for each pixel.
-
-        `steepness` is that of the threshold: gentle suits repeated passes, and steep a single one.
-        """
-        noisy, search, side = to_canvas(planes, self.least), self.grouping.search, self.box.side
-        variances = to_canvas(np.broadcast_to(variance, (1, *planes.shape[1:])), self.least)[
-            side // 2 :, 0, side // 2 :
-        ]
-
-        knee, coefficients = _shrinkage(self.box.size / search.count, steepness)
-
-        def work(band: Band) -> None:
-            if band.rows[0] not in self.members:
-                self.members[band.rows[0]] = search.match(self.guide, self.box, band.rows, band.columns)[0]
-            knees = variances[np.ix_(band.rows, band.columns)].ravel() * np.float32(knee)
-            add_shrunk_groups(noisy, self.box, self.members[band.rows[0]], knees, coefficients, band)
-
-        return from_canvas(
-            average_patches(work, noisy, self.box, self.grouping.stride, self.phase, search, job),
-            planes.shape,
+    def work(band: Band) -> None:
+        members = search.match(guiding, box, band.rows, band.columns)[0]
+        y, x = (
+            np.minimum(axis + centre, length - 1)
+            for axis, length in zip((band.rows, band.columns), planes.shape[1:], strict=True)
         )
+        knees = np.array(knee * variances[:, y[:, None], x], np.float32, order="C").reshape(len(planes), -1)
+        add_shrunk_groups(noisy, box, members, knees, coefficients, band)
+
+    return from_canvas(average_patches(work, noisy, box, grouping.stride, phase, search, job), planes.shape)

@@ -17,3 +17,4 @@ from .tasks.noise import estimate_noise as estimate_noise
 from .tasks.recover import recover as recover
 from .tasks.result import Result as Result
 from .tasks.train import train as train
+from .tasks.upscale import upscale as upscale

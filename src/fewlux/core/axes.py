@@ -1,4 +1,4 @@
-"""Axis names, and the one order in which methods see data: ``(c, y, x)``."""
+"""Axis names, and the one order in which methods see data: ``(c, ..., y, x)``."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def resolve_axes(shape: tuple[int, ...], axes: str | None) -> str:
             return "yxc"
         raise InputError(
             f"cannot tell the axes of an array of {shape_text(shape)}; name them with axes: "
-            "yx is a grey image, yxc or cyx one with channels"
+            "yxc or cyx is an image with channels, tyx or tyxc a video, zyx a volume and uvyxc a light field"
         )
     letters = str(axes).lower()
     if set(letters) - set(LETTERS) or len(set(letters)) < len(letters) or not {"y", "x"} <= set(letters):

@@ -8,8 +8,8 @@ MOST_VALUES = 1_000_000
 def principal_axes(planes: np.ndarray, lag: int = 2) -> tuple[np.ndarray, np.ndarray]:
     """The energies, largest first, and orthonormal axes, as rows, of differences `lag` pixels apart."""
     step = int(np.ceil((planes.size / MOST_VALUES) ** 0.5))
-    down = planes[:, lag::step, ::step] - planes[:, :-lag:step, ::step]
-    across = planes[:, ::step, lag::step] - planes[:, ::step, :-lag:step]
+    down = planes[..., lag::step, ::step] - planes[..., :-lag:step, ::step]
+    across = planes[..., ::step, lag::step] - planes[..., ::step, :-lag:step]
     differences = np.concatenate(
         [part.reshape(len(planes), -1) for part in (down, across)], axis=1, dtype=float
     )
@@ -18,5 +18,5 @@ def principal_axes(planes: np.ndarray, lag: int = 2) -> tuple[np.ndarray, np.nda
 
 
 def rotate(axes: np.ndarray, planes: np.ndarray) -> np.ndarray:
-    """``(c, y, x)`` planes along new `axes`."""
+    """Planes along new `axes`."""
     return np.tensordot(axes, planes, 1)

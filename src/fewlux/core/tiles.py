@@ -1,7 +1,8 @@
 """Running a local method tile by tile, so that memory is bounded by the tile and not by the image."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
+from math import prod
 
 import numpy as np
 
@@ -10,42 +11,57 @@ from fewlux.core.job import Job
 TILE_SIDE = 768
 # Every patch stride divides this, so that neighbouring tiles lay their patches on one grid.
 ALIGNMENT = 24
-# Tiles shrink when there are more channels than this.
-FULL_TILE_CHANNELS = 16
+TILE_FRAMES = 24
+FRAME_HALO = 3
+# Tiles shrink when they have more planes than this, counting channels and frames.
+FULL_TILE_PLANES = 20
+# Threads take whole tiles while those have no more planes than this in all; past it, they share each tile.
+MOST_PLANES_AT_ONCE = 24
 
-Window = tuple[slice, slice]
+Window = tuple[slice, ...]
 
 
-def _cuts(length: int, side: int) -> list[int]:
+def _cuts(length: int, side: int, alignment: int) -> list[slice]:
     count = -(-length // side)
-    return [length * index // count // ALIGNMENT * ALIGNMENT for index in range(count)] + [length]
+    edges = [length * index // count // alignment * alignment for index in range(count)]
+    return [slice(*pair) for pair in pairwise([*edges, length])]
 
 
-def tile_side(channels: int) -> int:
-    return max(4 * ALIGNMENT, int(TILE_SIDE * min(1, FULL_TILE_CHANNELS / channels) ** 0.5))
+def _tile_planes(shape: tuple[int, ...]) -> int:
+    return shape[0] * min(shape[1], TILE_FRAMES + 2 * FRAME_HALO) if len(shape) == 4 else prod(shape[:-2])
+
+
+def tile_side(shape: tuple[int, ...]) -> int:
+    return max(2 * ALIGNMENT, int(TILE_SIDE * min(1, FULL_TILE_PLANES / _tile_planes(shape)) ** 0.5))
+
+
+def widen(window: Window, shape: tuple[int, ...], halo: int, frame_halo: int) -> Window:
+    """`window` with more pixels and frames round it, within planes of `shape`."""
+    margins = zip(window, shape[1:], [frame_halo] * (len(window) - 2) + [halo] * 2, strict=True)
+    return tuple(slice(max(part.start - more, 0), min(part.stop + more, end)) for part, end, more in margins)
+
+
+def within(inner: Window, outer: Window) -> Window:
+    """Where `inner` lies in an array that holds `outer`."""
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True))
 
 
 def run_tiles(work: Callable[[Window, Job], np.ndarray], out: np.ndarray, halo: int, job: Job) -> None:
-    """Fill ``(c, y, x)`` planes from ``work(window, job)``, which gets each tile with `halo` pixels round it.
+    """Fill ``(c, ..., y, x)`` planes from ``work(window, job)``, which sees `halo` pixels round each tile.
 
-    The tiles depend on the shape alone, so the result is the same for any number of threads.
+    A sequence is cut in time too; a light field keeps its views together. The tiles depend on the shape
+    alone, so the result is the same for any number of threads.
     """
-    channels, height, width = out.shape
-    halo, side = -(-halo // ALIGNMENT) * ALIGNMENT, tile_side(channels)
-    tiles = [
-        (*rows, *columns)
-        for rows in pairwise(_cuts(height, side))
-        for columns in pairwise(_cuts(width, side))
-    ]
+    halo, side = -(-halo // ALIGNMENT) * ALIGNMENT, tile_side(out.shape)
+    outer = [_cuts(length, TILE_FRAMES if out.ndim == 4 else length, 1) for length in out.shape[1:-2]]
+    tiles = list(product(*outer, *(_cuts(length, side, ALIGNMENT) for length in out.shape[-2:])))
 
-    def fill(tile: tuple[int, ...], part: Job) -> None:
-        top, bottom, left, right = tile
-        y, x = max(top - halo, 0), max(left - halo, 0)
-        result = work((slice(y, min(bottom + halo, height)), slice(x, min(right + halo, width))), part)
-        out[:, top:bottom, left:right] = result[:, top - y : bottom - y, left - x : right - x]
+    def fill(tile: Window, part: Job) -> None:
+        window = widen(tile, out.shape, halo, FRAME_HALO)
+        out[:, *tile] = work(window, part)[:, *within(tile, window)]
 
-    # Whole tiles go to the threads while there is one for each; the threads then share each of the rest.
-    apart = len(tiles) - len(tiles) % job.threads if job.threads > 1 else 0
+    few = job.threads > 1 and job.threads * _tile_planes(out.shape) <= MOST_PLANES_AT_ONCE
+    apart = len(tiles) - len(tiles) % job.threads if few else 0
     job.part(0, apart / len(tiles)).run(lambda tile: fill(tile, job), tiles[:apart])
     for index in range(apart, len(tiles)):
         fill(tiles[index], job.part(index / len(tiles), (index + 1) / len(tiles)))

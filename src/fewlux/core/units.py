@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 MOST_SURVEYED = 200_000
+MOST_AT_ONCE = 2**22
 # Squares of values this far past the usual range still fit a float32 with room to spare.
 WIDEST_OUTLIER = 1e5
 
@@ -16,12 +17,13 @@ class Units:
 
     @classmethod
     def of(cls, planes: np.ndarray, known: np.ndarray | bool = True) -> "Units":
-        """The units of the `known` values of ``(c, y, x)`` planes. A few outliers do not set them."""
+        """The units of the `known` values of ``(c, ..., y, x)`` planes. A few outliers do not set them."""
         where = np.broadcast_to(known, planes.shape)
         step = max(1, np.count_nonzero(where) // MOST_SURVEYED)
         lowest, highest, survey = np.inf, -np.inf, []
-        for top in range(0, planes.shape[1], 256):
-            values = planes[:, top : top + 256][where[:, top : top + 256]]
+        band = max(1, MOST_AT_ONCE // planes[:, 0].size)
+        for top in range(0, planes.shape[1], band):
+            values = planes[:, top : top + band][where[:, top : top + band]]
             if values.size:
                 lowest, highest = min(lowest, float(values.min())), max(highest, float(values.max()))
                 survey.append(values[::step].astype(np.float64))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewlux.core.job import Job
-from fewlux.kernels.canvas import Box, starts
+from fewlux.kernels.canvas import Box, Grid
 from fewlux.kernels.lanes import LANES, aligned
 from fewlux.kernels.matching import Search
 
@@ -21,8 +21,7 @@ class Band:
     together have the same weights, which are added to the first of them alone.
     """
 
-    rows: np.ndarray
-    columns: np.ndarray
+    grid: Grid
     start: int
     sums: np.ndarray
     weights: np.ndarray
@@ -30,8 +29,8 @@ class Band:
 
 def lane_window(box: Box, spread: float) -> np.ndarray:
     """The box's Gaussian window, with each row padded to a vector."""
-    window = aligned(box.side, LANES)
-    window[:, : box.side] = box.window(spread)[0]
+    window = aligned(box.frames * box.side, LANES)
+    window[:, : box.side] = box.window(spread)[0].reshape(-1, box.side)
     return window
 
 
@@ -48,24 +47,23 @@ def average_patches(
 
     Bands are summed in order, so the result is the same for any number of threads.
     """
-    height, channels, width = canvas.shape
-    stride = min(stride, box.side)
-    rows, columns = starts(height, box.side, stride, phase), starts(width, box.side, stride, 5 * phase // 2)
 
-    def fill(own: np.ndarray) -> tuple[slice, Band]:
-        tops = search.top(canvas, box, own) if search else own
+    def fill(grid: Grid) -> tuple[slice, Band]:
+        tops = search.corners(canvas, box, grid).rows if search else grid.rows
         reach = slice(tops[0], tops[-1] + box.side + (search.height - 1 if search else 0))
-        sums, weights = (aligned(reach.stop - reach.start, channels, width) for _ in range(2))
-        band = Band(own, columns, int(reach.start * canvas[0].size), sums, weights)
+        sums, weights = (aligned(reach.stop - reach.start, *canvas.shape[1:]) for _ in range(2))
+        band = Band(grid, int(reach.start * canvas[0].size), sums, weights)
         work(band)
         return reach, band
 
     sums, weights = aligned(*canvas.shape), np.zeros(canvas.shape, np.float32)
-    for reach, band in job.map(fill, np.array_split(rows, min(len(rows), -(-height // BAND_HEIGHT)))):
+    for reach, band in job.map(
+        fill, Grid.over(canvas, box, stride, phase).bands(-(-len(canvas) // BAND_HEIGHT))
+    ):
         sums[reach] += band.sums
         weights[reach] += band.weights
     leader = 0
-    for channel in range(channels):
-        leader = channel if weights[0, channel, 0] else leader
+    for channel in range(canvas.shape[1]):
+        leader = channel if weights[0, channel, 0, 0] else leader
         sums[:, channel] /= weights[:, leader]
     return sums

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 
 from fewlux.kernels.averaging import Band, lane_window
-from fewlux.kernels.canvas import Box
+from fewlux.kernels.canvas import Box, channel_step
 from fewlux.kernels.compile import kernel, subroutine
 from fewlux.kernels.lanes import LANES, Pointer, aligned, at, if_less, load, magnitude, splat, store, total
 from fewlux.kernels.patches import add_patch, add_window, copy_patch
@@ -25,12 +25,12 @@ def _analyse(
     canvas: Pointer,
     members: Pointer,
     count: int,
-    runs: Pointer,
+    layout: Pointer,
     basis: Pointer,
     haar: Pointer,
 ) -> None:
     for member in range(count):
-        copy_patch(at(out, member * AREA), at(canvas, members[member]), runs, SIDE, SIDE)
+        copy_patch(at(out, member * AREA), at(canvas, members[member]), layout)
     multiply(spare, AREA, out, AREA, 1, basis, AREA, count, AREA, AREA // LANES, LANES)
     multiply(out, AREA, haar, MOST_PATCHES, 1, spare, AREA, count, count, AREA // LANES, LANES)
 
@@ -45,7 +45,7 @@ def _filter(
     depths: np.ndarray,
     bases: np.ndarray,
     haars: np.ndarray,
-    runs: np.ndarray,
+    layout: np.ndarray,
     window: np.ndarray,
     scratch: np.ndarray,
     start: int,
@@ -62,9 +62,9 @@ def _filter(
     for group in range(len(members)):
         origins, count = at(members, group * members.shape[1]), 1 << depths[group]
         haar, kept = at(haars, depths[group] * MOST_PATCHES * MOST_PATCHES), splat(0)
-        _analyse(stack, spare, at(noisy, 0), origins, count, at(runs, 0), at(bases, 0), haar)
+        _analyse(stack, spare, at(noisy, 0), origins, count, at(layout, 0), at(bases, 0), haar)
         if wiener:
-            _analyse(guide, spare, at(pilot, 0), origins, count, at(runs, 0), at(bases, 0), haar)
+            _analyse(guide, spare, at(pilot, 0), origins, count, at(layout, 0), at(bases, 0), haar)
         # The group's mean is never shrunk, so that the result follows any offset.
         mean = stack[0]
         for index in range(0, count * AREA, LANES):
@@ -86,11 +86,9 @@ def _filter(
                 no_levels,
                 at(window, 0),
                 trust,
-                at(runs, 0),
-                1,
-                SIDE,
+                at(layout, 0),
             )
-            add_window(at(weights, place), at(window, 0), trust, at(runs, 0), SIDE)
+            add_window(at(weights, place), at(window, 0), trust, at(layout, 0))
 
 
 @cache
@@ -127,8 +125,8 @@ def add_filtered_groups(
     With no pilot, coefficients below `limit` go. With one, it sets a Wiener filter against noise of `limit`.
     """
     box, depths = Box(SIDE), np.log2(counts).astype(np.int64)
-    tables = bases, _haar_matrices(), box.runs(noisy), lane_window(box, WINDOW_SPREAD)
+    tables = bases, _haar_matrices(), box.layout(noisy), lane_window(box, WINDOW_SPREAD)
     filtering = noisy, noisy if pilot is None else pilot, pilot is not None, max(float(limit), 1e-15)
     for channel in range(noisy.shape[1]):
-        shifted, scratch = members + channel * noisy.shape[2], aligned(4, MOST_PATCHES * AREA + LANES)
+        shifted, scratch = members + channel * channel_step(noisy), aligned(4, MOST_PATCHES * AREA + LANES)
         _filter(*filtering, shifted, depths, *tables, scratch, band.start, band.sums, band.weights)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlux.kernels.canvas import Box
+from fewlux.kernels.canvas import LINES, SIDE, SIZE, Box
 from fewlux.kernels.compile import subroutine
 from fewlux.kernels.lanes import (
     LANES,
@@ -48,9 +48,9 @@ class PatchSet:
 
     @property
     def arguments(self) -> tuple:
-        """What the kernels take: the canvases, the patch's offsets, its runs, its side and the floor."""
-        offsets, runs = self.box.offsets(self.pilot).ravel(), self.box.runs(self.pilot)
-        return self.pilot, self.values, self.variance, offsets, runs, self.box.side, self.floor + TINY
+        """What the kernels take: the canvases, the patch's offsets, its layout and the floor."""
+        shape = self.box.offsets(self.pilot).ravel(), self.box.layout(self.pilot)
+        return self.pilot, self.values, self.variance, *shape, self.floor + TINY
 
 
 @subroutine
@@ -84,7 +84,6 @@ def factorise(system: Pointer, size: int, rows: int, line: int) -> None:
 def condition(
     patches: Pointer,
     levels: Pointer,
-    area: int,
     origins: Pointer,
     covariances: Pointer,
     bases: Pointer,
@@ -92,7 +91,7 @@ def condition(
     values: Pointer,
     variances: Pointer,
     offsets: Pointer,
-    size: int,
+    layout: Pointer,
     planes: Pointer,
     plane_count: int,
     floats: Pointer,
@@ -100,11 +99,12 @@ def condition(
 ) -> None:
     """Turn `patches`, ``(LANES, plane_count, row)``, from prior means into conditional means.
 
-    Both are relative to `levels`, ``(LANES, plane_count, MOST_JOINT)``, one for each `area` values of a row.
+    Both are relative to `levels`, ``(LANES, plane_count, MOST_JOINT)``, one for each channel.
     A lane's covariance is ``scales[lane]`` times the matrix at ``covariances[bases[lane]]``, with rows padded
     to whole vectors; its planes share it, and share `variances`. `floats` and `integers` are scratch; the
     first lanes of `integers` are left holding each patch's number of samples.
     """
+    size, area = layout[SIZE], layout[LINES] * layout[SIDE]
     row = -(-size // LANES) * LANES
     counts, columns, rows = integers, at(integers, LANES), at(integers, (size + 2) * LANES)
     most = 0

@@ -110,7 +110,11 @@ def smoothed_l0(
     size = m * n * LANES
     coefficients, spare = at(scratch, 0), at(scratch, size)
     for batch in range(count):
-        patch, sample, variance = at(batches, batch * size), at(samples, batch * size), at(variances, batch * size)
+        patch, sample, variance = (
+            at(batches, batch * size),
+            at(samples, batch * size),
+            at(variances, batch * size),
+        )
         left, right = at(lefts, members[batch] * m * m), at(rights, members[batch] * n * n)
         noise = known = peak = splat(1e-18)
         for index in range(0, size, LANES):
@@ -132,4 +136,8 @@ def smoothed_l0(
             if not last:
                 # The dictionary is orthogonal, so putting the samples back is the exact projection.
                 for index in range(0, size, LANES):
-                    store(patch, index, if_less(load(variance, index), np.inf, load(sample, index), load(patch, index)))
+                    store(
+                        patch,
+                        index,
+                        if_less(load(variance, index), np.inf, load(sample, index), load(patch, index)),
+                    )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fewlux.kernels.averaging import Band, lane_window
+from fewlux.kernels.canvas import SIZE, channel_step
 from fewlux.kernels.compile import kernel, subroutine
 from fewlux.kernels.conditional import MOST_JOINT, PILOT_GAIN, PatchSet, condition, condition_scratch
 from fewlux.kernels.lanes import LANES, Pointer, aligned, at, load, splat, store, total
@@ -41,21 +42,19 @@ def _learn(
     count: int,
     planes: Pointer,
     plane_count: int,
-    runs: Pointer,
-    channels: int,
-    side: int,
+    layout: Pointer,
     means: Pointer,
     covariance: Pointer,
     details: Pointer,
 ) -> float:
     """A group's weighted mean in each plane, and its covariance in the first, whose mean variance it returns."""
-    size = channels * side * side
+    size = layout[SIZE]
     row = -(-size // LANES) * LANES
     weighted = at(details, count * row + LANES)
     for plane in range(plane_count - 1, -1, -1):
         for member in range(count):
             origin = at(pilot, members[member] + planes[plane])
-            copy_detail(at(details, member * row), origin, runs, channels, side, weighted)
+            copy_detail(at(details, member * row), origin, layout, weighted)
         multiply(at(means, plane * row), row, shares, 0, 1, details, row, 1, count, row // LANES, LANES)
     energy = splat(0)
     for member in range(count):
@@ -85,7 +84,7 @@ def _fill(
     weights: np.ndarray,
 ) -> None:
     pilot, values, variances = at(patch_set[0], 0), at(patch_set[1], 0), at(patch_set[2], 0)
-    offsets, runs, side, floor = at(patch_set[3], 0), at(patch_set[4], 0), patch_set[5], patch_set[6]
+    offsets, layout, floor = at(patch_set[3], 0), at(patch_set[4], 0), patch_set[5]
     patches, levels, scales = at(scratch[0], 0), at(scratch[1], 0), at(scratch[2], 0)
     means, learned, details, system = (
         at(scratch[3], 0),
@@ -96,7 +95,6 @@ def _fill(
     bases, counts = at(integers, 0), at(integers, LANES)
     _, size, row = covariances.shape
     count, plane_count, grouped = members.shape[1], len(planes), shares.shape[1] > 0
-    channels = size // (side * side)
     for group in range(len(members)):
         origins, matrices, scale = at(members, group * count), at(covariances, 0), 0.0
         if grouped:
@@ -108,9 +106,7 @@ def _fill(
                 count,
                 at(planes, 0),
                 plane_count,
-                runs,
-                channels,
-                side,
+                layout,
                 means,
                 learned,
                 details,
@@ -128,7 +124,7 @@ def _fill(
             for plane in range(plane_count):
                 patch = lane * plane_count + plane
                 origin, level = at(pilot, origins[lane] + planes[plane]), at(levels, patch * MOST_JOINT)
-                copy_detail(at(patches, patch * row), origin, runs, channels, side, level)
+                copy_detail(at(patches, patch * row), origin, layout, level)
                 for index in range(0, row, LANES):
                     energy += load(patches, patch * row + index) * load(patches, patch * row + index)
                     store(patches, patch * row + index, load(means, plane * row + index))
@@ -137,7 +133,6 @@ def _fill(
         condition(
             patches,
             levels,
-            side * side,
             origins,
             matrices,
             bases,
@@ -145,7 +140,7 @@ def _fill(
             values,
             variances,
             offsets,
-            size,
+            layout,
             at(planes, 0),
             plane_count,
             system,
@@ -157,9 +152,9 @@ def _fill(
             for plane in range(plane_count):
                 patch = lane * plane_count + plane
                 target, level = at(sums, place + planes[plane]), at(levels, patch * MOST_JOINT)
-                add_patch(target, at(patches, patch * row), level, at(window, 0), trust, runs, channels, side)
+                add_patch(target, at(patches, patch * row), level, at(window, 0), trust, layout)
             if planes[0] == 0:
-                add_window(at(weights, place), at(window, 0), trust, runs, side)
+                add_window(at(weights, place), at(window, 0), trust, layout)
 
 
 def add_conditional_means(
@@ -180,7 +175,7 @@ def add_conditional_means(
     share the covariance.
     """
     _, size, row = covariances.shape
-    planes, window = np.array(family) * patches.pilot.shape[2], lane_window(patches.box, WINDOW_SPREAD)
+    planes, window = np.array(family) * channel_step(patches.pilot), lane_window(patches.box, WINDOW_SPREAD)
     system, integers = condition_scratch(size, len(planes))
     for_each_plane = (
         aligned(len(planes) * length) for length in (LANES * row, LANES * MOST_JOINT, LANES, row)

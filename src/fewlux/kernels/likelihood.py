@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fewlux.kernels.canvas import LINES, SIDE
 from fewlux.kernels.compile import kernel
 from fewlux.kernels.conditional import (
     IGNORED,
@@ -29,9 +30,9 @@ def _score(
     misfits: np.ndarray,
 ) -> None:
     pilot, values, variances = at(patch_set[0], 0), at(patch_set[1], 0), at(patch_set[2], 0)
-    offsets, runs, side, floor = patch_set[3:]
+    offsets, layout, floor = patch_set[3], at(patch_set[4], 0), patch_set[5]
     detail, levels, system = at(scratch[0], 0), at(scratch[1], 0), at(scratch[2], 0)
-    size, area, batches = len(offsets), side * side, len(triangles)
+    size, area, batches = len(offsets), layout[LINES] * layout[SIDE], len(triangles)
     for batch in range(batches):
         covariances = at(triangles, batch * triangles.shape[1] * LANES)
         for patch in range(len(origins)):
@@ -39,7 +40,7 @@ def _score(
             for index in range(size):
                 indices[count] = index
                 count += variances[origin + offsets[index]] < np.inf
-            copy_detail(detail, at(pilot, origin), at(runs, 0), size // area, side, levels)
+            copy_detail(detail, at(pilot, origin), layout, levels)
             for index in range(0, size, LANES):
                 energy += load(detail, index) * load(detail, index)
             per_scale, line = 1 / (PILOT_GAIN * total(energy) / size + floor), (count | 1) * LANES

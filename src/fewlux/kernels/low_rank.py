@@ -8,7 +8,7 @@ remove. That is one inverse and three small products, all in whole vectors.
 import numpy as np
 
 from fewlux.kernels.averaging import Band, lane_window
-from fewlux.kernels.canvas import Box
+from fewlux.kernels.canvas import SIZE, Box, channel_step
 from fewlux.kernels.compile import kernel, subroutine
 from fewlux.kernels.lanes import (
     LANES,
@@ -74,7 +74,7 @@ def _shrink(
     members: np.ndarray,
     knees: np.ndarray,
     coefficients: np.ndarray,
-    runs: np.ndarray,
+    shape: np.ndarray,
     window: np.ndarray,
     scratch: tuple[np.ndarray, ...],
     start: int,
@@ -82,13 +82,11 @@ def _shrink(
     weights: np.ndarray,
 ) -> None:
     patches, removed, mean, work = at(scratch[0], 0), at(scratch[1], 0), at(scratch[2], 0), at(scratch[3], 0)
-    count, side, run_table, no_levels = members.shape[1], len(window), at(runs, 0), at(scratch[4], 0)
-    size, row = len(runs) * side, len(scratch[2])
+    count, layout, no_levels = members.shape[1], at(shape, 0), at(scratch[4], 0)
+    size, row = layout[SIZE], len(scratch[2])
     for group in range(len(members)):
         for member in range(count):
-            copy_patch(
-                at(patches, member * row), at(noisy, members[group, member]), run_table, len(runs), side
-            )
+            copy_patch(at(patches, member * row), at(noisy, members[group, member]), layout)
         energy = splat(0)
         for j in range(0, row, LANES):
             level = splat(0)
@@ -125,8 +123,8 @@ def _shrink(
                 )
         for member in range(count):
             patch, place = at(patches, member * row), members[group, member] - start
-            add_patch(at(sums, place), patch, no_levels, at(window, 0), trust, run_table, 1, side)
-            add_window(at(weights, place), at(window, 0), trust, run_table, side)
+            add_patch(at(sums, place), patch, no_levels, at(window, 0), trust, layout)
+            add_window(at(weights, place), at(window, 0), trust, layout)
 
 
 def add_shrunk_groups(
@@ -146,11 +144,11 @@ def add_shrunk_groups(
         aligned(5 * box.size * row),
         aligned(1),
     )
-    tables = coefficients, box.runs(noisy), lane_window(box, WINDOW_SPREAD)
+    tables = coefficients, box.layout(noisy), lane_window(box, WINDOW_SPREAD)
     for channel in range(noisy.shape[1]):
         _shrink(
             noisy,
-            members + channel * noisy.shape[2],
+            members + channel * channel_step(noisy),
             knees[channel],
             *tables,
             scratch,

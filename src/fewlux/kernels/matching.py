@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewlux.kernels.canvas import Box, origins
+from fewlux.kernels.canvas import Box, Grid
 from fewlux.kernels.compile import kernel, subroutine
 from fewlux.kernels.lanes import LANES, Pointer, aligned, at, if_less, larger, load, splat, store, total
 
@@ -111,32 +111,36 @@ class Search:
         The window of origins, in multiples of 4 and 16. It slides to stay inside the canvas.
     mean_discount
         How much of the difference between two patches' means is overlooked, from 0 to 1.
+    frames
+        The frames that the window spans, or as many as there are.
     """
 
     count: int
     height: int = 32
     width: int = 32
     mean_discount: float = 0.0
+    frames: int = 1
 
     def least_side(self, box: Box) -> int:
         """The smallest canvas that holds the window."""
         return max(self.height, self.width) + box.side - 1
 
-    def top(self, guide: np.ndarray, box: Box, rows: np.ndarray) -> np.ndarray:
-        """The first row of the window of each of `rows`."""
-        return np.clip(rows - self.height // 2, 0, len(guide) - box.side - self.height + 1)
+    def _spans(self, guide: np.ndarray, box: Box) -> tuple[int, int, int]:
+        return self.height, min(self.frames, guide.shape[2] - box.frames + 1), self.width
 
-    def match(
-        self, guide: np.ndarray, box: Box, rows: np.ndarray, columns: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """For each of `rows` by `columns`, its group's origins and mean squared differences, nearest first."""
-        lefts = np.clip(columns - self.width // 2, 0, guide.shape[2] - box.side - self.width + 1)
-        references, corners = origins(guide, rows, columns), origins(guide, self.top(guide, box, rows), lefts)
-        spots = origins(guide, np.arange(self.height), np.arange(0, self.width, LANES))
-        y, x = np.ogrid[: self.height, : self.width]
-        ties = (TIE_BREAK * (1 + np.hypot(y - self.height / 2 + 0.1, x - self.width / 2 + 0.3))).astype(
-            np.float32
-        )
+    def corners(self, guide: np.ndarray, box: Box, grid: Grid) -> Grid:
+        """Where the window of each patch of `grid` begins."""
+        lasts = len(guide) - box.side, guide.shape[2] - box.frames, guide.shape[3] - box.side
+        axes = zip((grid.rows, grid.frames, grid.columns), self._spans(guide, box), lasts, strict=True)
+        return Grid(*(np.clip(starts - span // 2, 0, last - span + 1) for starts, span, last in axes))
+
+    def match(self, guide: np.ndarray, box: Box, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """For each patch of `grid`, its group's origins and mean squared differences, nearest first."""
+        height, frames, width = self._spans(guide, box)
+        references, corners = grid.origins(guide), self.corners(guide, box, grid).origins(guide)
+        spots = Grid(np.arange(height), np.arange(frames), np.arange(0, width, LANES)).origins(guide)
+        y, frame, x = np.ogrid[:height, :frames, :width]
+        ties = np.float32(TIE_BREAK * (1 + np.hypot(y - height / 2 + 0.1, x - width / 2 + 0.3) + frame / 7))
         members = np.empty((len(references), self.count), np.int64)
         distances = np.empty(members.shape, np.float32)
         scratch, kept = aligned(ties.size + LANES), np.empty(ties.size + 1, np.int32)

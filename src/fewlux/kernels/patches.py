@@ -1,11 +1,12 @@
 """Moving patches between a canvas and the layouts that kernels work in.
 
 A patch is named by its origin, a flat index into the canvas. Its values lie at fixed offsets from there, in
-runs of neighbours along x.
+runs of neighbours along x, which a layout lists.
 """
 
 import numpy as np
 
+from fewlux.kernels.canvas import CHANNELS, LINES, RUNS, SIDE
 from fewlux.kernels.compile import kernel, subroutine
 from fewlux.kernels.lanes import (
     LANES,
@@ -23,54 +24,48 @@ from fewlux.kernels.lanes import (
 
 
 @subroutine
-def copy_patch(out: Pointer, origin: Pointer, runs: Pointer, run_count: int, side: int) -> None:
+def copy_patch(out: Pointer, origin: Pointer, layout: Pointer) -> None:
     """Copy a patch to a row. Up to a vector of zeros is written past the row's end."""
-    for run in range(run_count):
-        store(out, run * side, load_first(origin, runs[run], side))
+    side = layout[SIDE]
+    for run in range(layout[CHANNELS] * layout[LINES]):
+        store(out, run * side, load_first(origin, layout[RUNS + run], side))
 
 
 @subroutine
-def copy_detail(
-    out: Pointer, origin: Pointer, runs: Pointer, channels: int, side: int, levels: Pointer
-) -> None:
-    """Copy a patch to a row, less each channel's mean, which goes to `levels`.
-
-    Up to a vector of zeros is written past the row's end.
-    """
+def copy_detail(out: Pointer, origin: Pointer, layout: Pointer, levels: Pointer) -> None:
+    """Like `copy_patch`, less each channel's mean, which goes to `levels`."""
+    lines, side = layout[LINES], layout[SIDE]
     inside = if_less(lane_numbers(), side, 1, 0)
-    for channel in range(channels):
+    for channel in range(layout[CHANNELS]):
         level = splat(0)
-        for run in range(channel * side, (channel + 1) * side):
-            level += load_first(origin, runs[run], side)
-        levels[channel] = total(level) / np.float32(side * side)
+        for run in range(channel * lines, (channel + 1) * lines):
+            level += load_first(origin, layout[RUNS + run], side)
+        levels[channel] = total(level) / np.float32(lines * side)
         level = inside * levels[channel]
-        for run in range(channel * side, (channel + 1) * side):
-            store(out, run * side, load_first(origin, runs[run], side) - level)
+        for run in range(channel * lines, (channel + 1) * lines):
+            store(out, run * side, load_first(origin, layout[RUNS + run], side) - level)
 
 
 @subroutine
 def add_patch(
-    sums: Pointer,
-    detail: Pointer,
-    levels: Pointer,
-    window: Pointer,
-    weight: float,
-    runs: Pointer,
-    channels: int,
-    side: int,
+    sums: Pointer, detail: Pointer, levels: Pointer, window: Pointer, weight: float, layout: Pointer
 ) -> None:
     """Add a row and its channels' levels to a canvas, under a window whose rows are whole vectors."""
-    for channel in range(channels):
-        for y in range(side):
-            run = channel * side + y
-            share = (load_first(detail, run * side, side) + levels[channel]) * load(window, y * LANES)
-            store(sums, runs[run], load(sums, runs[run]) + share * weight)
+    lines, side = layout[LINES], layout[SIDE]
+    for channel in range(layout[CHANNELS]):
+        level = levels[channel]
+        for line in range(lines):
+            run = channel * lines + line
+            share = (load_first(detail, run * side, side) + level) * load(window, line * LANES)
+            place = layout[RUNS + run]
+            store(sums, place, load(sums, place) + share * weight)
 
 
 @subroutine
-def add_window(weights: Pointer, window: Pointer, weight: float, runs: Pointer, side: int) -> None:
-    for y in range(side):
-        store(weights, runs[y], load(weights, runs[y]) + load(window, y * LANES) * weight)
+def add_window(weights: Pointer, window: Pointer, weight: float, layout: Pointer) -> None:
+    for line in range(layout[LINES]):
+        place = layout[RUNS + line]
+        store(weights, place, load(weights, place) + load(window, line * LANES) * weight)
 
 
 @kernel

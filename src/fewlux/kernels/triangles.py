@@ -57,7 +57,12 @@ def triangulate(
     """
     ys, xs, corner, twin = at(rows, 0), at(columns, 0), at(corners, 0), at(twins, 0)
     room = scratch.shape[1]
-    pending, rim, outside, freed = at(scratch, 0), at(scratch, room), at(scratch, 2 * room), at(scratch, 3 * room)
+    pending, rim, outside, freed = (
+        at(scratch, 0),
+        at(scratch, room),
+        at(scratch, 2 * room),
+        at(scratch, 3 * room),
+    )
     used, edge = 6, 0
     for vertex in range(OUTER, len(rows)):
         edge = _locate(ys, xs, corner, twin, edge, ys[vertex], xs[vertex])
@@ -117,7 +122,9 @@ def interpolate(
             share = 1.0 / (wa + wb + wc)
             for channel in range(channels):
                 first = planes[channel, ys[a], xs[a]]
-                rise = wb * (planes[channel, ys[b], xs[b]] - first) + wc * (planes[channel, ys[c], xs[c]] - first)
+                rise = wb * (planes[channel, ys[b], xs[b]] - first) + wc * (
+                    planes[channel, ys[c], xs[c]] - first
+                )
                 planes[channel, y, x] = first + share * rise
 
 
@@ -139,7 +146,9 @@ def copy_nearest(known: np.ndarray, wanted: np.ndarray, planes: np.ndarray, near
             best, source, reach = FAR * FAR, x, 0
             while reach * reach < best and reach < width:
                 for column in (max(x - reach, 0), min(x + reach, width - 1)):
-                    distance = (column - x) * (column - x) + (nearest_row[y, column] - y) * (nearest_row[y, column] - y)
+                    distance = (column - x) * (column - x) + (nearest_row[y, column] - y) * (
+                        nearest_row[y, column] - y
+                    )
                     if distance < best:
                         best, source = distance, column
                 reach += 1

@@ -9,7 +9,7 @@ from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.conditional import MOST_JOINT
-from fewlux.methods.adaptive_plans import plan
+from fewlux.methods.adaptive_plans import plan, plan_through_time
 from fewlux.methods.components import denoise_components
 from fewlux.methods.samples import Fitted, Samples, Survey
 from fewlux.priors.mixture import Mixture
@@ -17,6 +17,7 @@ from fewlux.priors.mixture_fill import Evidence, fill_pass
 from fewlux.priors.store import choose_prior
 
 HALO = 24
+PLAN = None
 SPECTRUM_ROUNDS = {"fast": 6, "balanced": 12, "best": 30}
 # With fewer known bands than this in a pixel, neighbouring pixels say more than its own spectrum.
 BANDS_FOR_A_SPECTRUM = 2.5
@@ -27,7 +28,7 @@ LINEAR_SHARE = 0.25
 
 
 def _beside_samples(known: np.ndarray) -> np.ndarray:
-    padded = np.pad(known.any(axis=0), 1)
+    padded = np.pad(known.any(axis=tuple(range(known.ndim - 2))), 1)
     rows = padded[:-2] | padded[1:-1] | padded[2:]
     return rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
 
@@ -49,7 +50,11 @@ def _fill(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.nd
         len(samples.values),
         len(samples.variance) > 1,
     )
-    passes = plan(job.effort, survey.rate, channels if joint else 1, survey.noisy)
+    joint_channels, frames = channels if joint else 1, pilot[0, ..., 0, 0].size
+    if frames > 1:
+        passes = PLAN or plan_through_time(job.effort, survey.rate, joint_channels, survey.noisy, frames)
+    else:
+        passes = plan(job.effort, survey.rate, joint_channels, survey.noisy)
     axes = np.eye(channels, dtype=np.float32) if joint else principal_axes(pilot)[1]
     least = max(step.least_side for step in passes)
     evidence = Evidence.of(rotate(axes, samples.values), samples.variance, joint, least)

@@ -50,3 +50,7 @@ def plan(effort: str, rate: float, joint_channels: int, noisy: bool) -> list[Pas
     groups = [Pass(side, 6 if side > 8 else 4, LARGE_GROUPS, blend=0.15, reach=reach) for side in sides]
     last = [Pass(side, 3, LARGE_GROUPS, blend=0.15, grain=0.1) for side in (small + 1, small)]
     return [*first, first[-1], *groups, *last, *blend]
+
+
+def plan_through_time(effort, rate, joint_channels, noisy, frames):
+    return plan(effort, rate, joint_channels, noisy)

@@ -32,6 +32,6 @@ class BlsGsm:
 
     def denoise(self, planes: np.ndarray, sigma: float, job: Job) -> np.ndarray:
         orientations = self.orientations or ORIENTATIONS[job.effort]
-        return np.stack(
-            list(job.map(lambda plane: bls_gsm.denoise(plane, sigma, orientations), list(planes)))
-        )
+        each = list(planes.reshape(-1, *planes.shape[-2:]))
+        clean = job.map(lambda plane: bls_gsm.denoise(plane, sigma, orientations), each)
+        return np.stack(list(clean)).reshape(planes.shape)

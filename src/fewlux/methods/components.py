@@ -12,7 +12,8 @@ from fewlux.methods.samples import Samples
 def denoise_components(recipe: Any, samples: Samples, job: Job) -> np.ndarray:
     """Run `recipe` on the tile's principal components, with noise of one level in all of them."""
     planes = samples.values if samples.known.all() else samples.interpolated(job.part(0, 0))
-    variances = samples.variance.mean(axis=(1, 2), where=samples.known, keepdims=True, dtype=np.float64)
+    pixels = tuple(range(1, planes.ndim))
+    variances = samples.variance.mean(axis=pixels, where=samples.known, keepdims=True, dtype=np.float64)
     if not variances.any():
         return planes
     spread = np.sqrt(np.maximum(variances / variances.max(), 1e-8)).astype(np.float32)

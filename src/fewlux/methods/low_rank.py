@@ -4,7 +4,7 @@ The repetition follows Gu, Zhang, Zuo and Feng, "Weighted Nuclear Norm Minimizat
 Denoising", 2014.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -45,11 +45,12 @@ def _shrink_repeatedly(planes: np.ndarray, variance: np.ndarray, job: Job) -> np
     estimate, (passes, first_share, later_share) = planes, SCHEDULES[job.effort]
     for turn, part in enumerate(job.steps(len(passes))):
         estimate = estimate + FEEDBACK * (planes - estimate)
-        left = np.abs(
-            uniform_filter(variance[0] - np.square(planes - estimate).mean(axis=0), passes[turn].side)
+        grouping = passes[turn].through_time() if planes.ndim > 3 else passes[turn]
+        left = uniform_filter(
+            variance[0] - np.square(planes - estimate).mean(axis=0), grouping.side, axes=(-2, -1)
         )
-        share = later_share if turn else first_share
-        estimate = shrink_groups(estimate, share * left, estimate, passes[turn], STEEPNESS, turn, part)
+        assumed = (later_share if turn else first_share) * np.abs(left)
+        estimate = shrink_groups(estimate, assumed, estimate, grouping, STEEPNESS, turn, part)
     return estimate
 
 
@@ -63,6 +64,11 @@ class LowRank:
     def denoise(self, planes: np.ndarray, sigma: float | np.ndarray, job: Job) -> np.ndarray:
         mixture, finish = choose_prior(job.prior, Mixture, len(planes), joint=False), FINISHES[job.effort]
         variance = np.broadcast_to(np.square(sigma, dtype=np.float32), (1, *planes.shape[1:]))
+        if planes.ndim > 3 and finish.search:
+            search = replace(finish.search, height=16, width=16, frames=7)
+            finish = replace(
+                finish, side=5, stride=4, search=search, frames=min(2, planes[0, ..., 0, 0].size)
+            )
         if job.effort == "fast":
             # In the time of two low-rank passes, collaborative filtering gets further.
             pilot = bm3d(planes, float(variance.mean()) ** 0.5, FAST_STRIDE, job.part(0, 0.7))

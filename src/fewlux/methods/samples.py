@@ -17,7 +17,7 @@ class Samples:
     Attributes
     ----------
     values
-        float32 ``(c, y, x)``, zero where missing.
+        float32 ``(c, ..., y, x)``, zero where missing.
     variance
         The variance of each value's noise, infinite where missing. It has one plane if all channels share it.
     """
@@ -34,18 +34,38 @@ class Samples:
         return not self.variance[self.known].any()
 
     def interpolated(self, job: Job) -> np.ndarray:
-        """The values with their gaps filled linearly, over the Delaunay triangles of the samples."""
-        planes = self.values.copy()
+        """The values with their gaps filled linearly, over the Delaunay triangles of each frame's samples.
+
+        A frame or view with no sample is a blend of those round it.
+        """
+        planes, outer = self.values.copy(), self.values.shape[1:-2]
         groups = planes.reshape(len(self.known), -1, *planes.shape[1:])
-        job.run(lambda group: fill_linear(groups[group], self.known[group]), range(len(groups)))
+        sampled = self.known.any(axis=(-2, -1))
+
+        def fill(index: tuple[int, ...]) -> None:
+            frame = np.ascontiguousarray(groups[index[0], :, *index[1:]])
+            fill_linear(frame, self.known[index])
+            groups[index[0], :, *index[1:]] = frame
+
+        job.run(fill, list(map(tuple, np.argwhere(sampled))))
+        for group, present in zip(groups, sampled, strict=True):
+            if not present.all():
+                grid = present.reshape(-1, outer[-1])
+                # Interpolating one indicator for each sampled frame gives that frame's share of every other.
+                shares = np.eye(grid.size, dtype=np.float32)[grid.ravel()].reshape(-1, *grid.shape)
+                fill_linear(shares, grid)
+                group[:, ~present] = np.einsum(
+                    "se,csyx->ceyx", shares[:, ~grid], group[:, present], optimize=True
+                )
         return planes
 
 
 @dataclass(frozen=True)
 class Survey:
-    """What holds for the whole image: its channels, whether they share a mask, how much is known."""
+    """What holds for the whole image: its channels, its frames or grid of views, and what is known of it."""
 
     channels: int
+    outer: tuple[int, ...]
     shared: bool
     rate: float
     noisy: bool

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,7 @@ from fewlux.core.errors import InputError, require_whole
 from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.methods.samples import Fitted, Samples, Survey
-from fewlux.priors.ensemble import Ensemble
+from fewlux.priors.ensemble import FOLDINGS, Ensemble
 from fewlux.priors.ensemble_fill import fill_with_ensemble
 from fewlux.priors.store import choose_prior
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from fewlux.methods.problem import Problem
 
 SOLVERS = ("sl0", "l1", "rl1", "irls", "iht", "omp")
+VIEWS = FOLDINGS["lightfield"].outer[0]
 STRIDES = {"fast": 4, "balanced": 2, "best": 1}
 
 
@@ -28,7 +30,8 @@ class Subspace:
     Attributes
     ----------
     stride
-        The distance between patches, from 1 to their side. By default 4, 2 or 1, by effort.
+        The distance between patches, from 1 to their side. By default 4, 2 or 1, by effort, and
+        twice that in video and light fields.
     tolerance
         The squared error at which a patch counts as represented, on data of about 0 to 1.
     steps
@@ -65,19 +68,41 @@ class Subspace:
     def fit(self, survey: Survey, job: Job) -> Fitted:
         if self.solver != "sl0":
             raise InputError(f"inpaint runs SL0; for {self.solver}, use recover with sensing.Pixels(known)")
-        ensemble = choose_prior(
-            job.prior, Ensemble, survey.channels, survey.channels == 3 and not survey.shared
-        )
-        stride = min(STRIDES[job.effort], ensemble.box.side) if self.stride is None else self.stride
+        layout = list(FOLDINGS)[len(survey.outer)] if np.prod(survey.outer) > 1 else "image"
+        joint = survey.channels == 3 and (layout != "image" or not survey.shared)
+        ensemble = choose_prior(job.prior, Ensemble, survey.channels, joint, layout)
+        if ensemble.layout not in ("image", layout):
+            raise InputError(
+                f"the prior has the {ensemble.layout} layout, but the data needs the {layout} one"
+            )
+        if ensemble.layout == "lightfield" and min(survey.outer) < VIEWS:
+            raise InputError(f"subspace needs a grid of at least {VIEWS}x{VIEWS} views; 'auto' takes any")
+        usual = STRIDES[job.effort] * (1 if ensemble.layout == "image" else 2)
+        stride = min(usual, ensemble.box.side) if self.stride is None else self.stride
         require_whole("stride", stride, 1, ensemble.box.side)
         return Fitted(partial(self._fill, ensemble, stride), halo=2 * ensemble.box.side)
 
     def _fill(self, ensemble: Ensemble, stride: int, samples: Samples, job: Job) -> np.ndarray:
-        side, shape = ensemble.box.side, samples.values.shape
-        first = to_canvas(samples.interpolated(job.part(0, 0.05)), side)
-        variance = to_canvas(np.broadcast_to(samples.variance, shape), side, np.inf)
-        widths = np.geomspace(self.first_width, self.last_width, self.steps, dtype=np.float32)
-        canvas = fill_with_ensemble(
-            ensemble, first, variance, stride, float(self.tolerance), widths, job.part(0.05, 1)
+        first, variance = (
+            samples.interpolated(job.part(0, 0.05)),
+            np.broadcast_to(samples.variance, samples.values.shape),
         )
-        return from_canvas(canvas, shape)
+        if ensemble.layout == "lightfield":
+            spans = (
+                [slice(s, s + VIEWS) for s in {*range(0, n - VIEWS, VIEWS - 1), n - VIEWS}]
+                for n in first.shape[1:3]
+            )
+            windows: list[tuple] = list(product(*spans))
+        elif ensemble.layout == "video" and first.shape[1] < ensemble.box.frames:
+            windows = [([0, 1, 0],)]
+        else:
+            windows = [(...,)]
+        sums, counts = np.zeros_like(first), np.zeros((1, *first.shape[1:-2], 1, 1), np.float32)
+        widths = np.geomspace(self.first_width, self.last_width, self.steps, dtype=np.float32)
+        for window, part in zip(windows, job.part(0.05, 1).steps(len(windows)), strict=True):
+            planes, side = first[:, *window], ensemble.box.side
+            canvases = to_canvas(planes, side), to_canvas(variance[:, *window], side, np.inf)
+            canvas = fill_with_ensemble(ensemble, *canvases, stride, float(self.tolerance), widths, part)
+            sums[:, *window] += from_canvas(canvas, planes.shape)
+            counts[:, *window] += 1
+        return sums / counts

@@ -12,7 +12,7 @@ import numpy as np
 from fewlux import solvers
 from fewlux.core.errors import InputError
 from fewlux.core.job import Job
-from fewlux.kernels.lanes import LANES, aligned
+from fewlux.kernels.patches import to_batches
 from fewlux.methods.channels import ChannelByChannel, Channels
 from fewlux.methods.problem import Problem
 from fewlux.methods.sparse import IHT, IRLS, L1, OMP, RL1
@@ -31,8 +31,8 @@ def recover_blocks(
     problem: Problem, ensemble: Ensemble, solver_name: str, job: Job
 ) -> tuple[np.ndarray, float]:
     """The planes, and the noise that was assumed."""
-    if ensemble.box.channels != 1:
-        raise InputError("recover needs an ensemble for one channel at a time, not for joint channels")
+    if ensemble.box.channels != 1 or ensemble.layout != "image":
+        raise InputError("recover needs an ensemble of the image layout, for one channel at a time")
     return _InEnsemble(ensemble=ensemble, solver=solver_name).recover(problem, job)
 
 
@@ -106,7 +106,5 @@ class _PatchBasis:
 
 
 def _memberships(ensemble: Ensemble, patches: np.ndarray) -> np.ndarray:
-    count, square = patches[..., 0, 0].size, patches.shape[-2:]
-    batches = aligned(-(-count // LANES), *square, LANES)
-    batches[:] = np.resize(patches, (len(batches), LANES, *square)).transpose(0, 2, 3, 1)
-    return ensemble.memberships(batches, TOLERANCE)[:count].reshape(patches.shape[:-2])
+    flat = patches.reshape(-1, *patches.shape[-2:])
+    return ensemble.memberships(to_batches(flat), TOLERANCE)[: len(flat)].reshape(patches.shape[:-2])

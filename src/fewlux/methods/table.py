@@ -39,6 +39,20 @@ METHODS = (
     Entry("recover", "omp", "sparse", "OMP", "orthogonal matching pursuit"),
     Entry("recover", "tv", "total_variation", "TV", "least total variation"),
     Entry("recover", "subspace", "subspace", "Subspace", "the ensemble of 2D dictionaries, block by block"),
+    Entry(
+        "recover",
+        "self-similar-rl1",
+        "self_similar",
+        "SelfSimilarRL1",
+        "video: reweighted l1, weights from V-BM3D",
+    ),
+    Entry(
+        "recover", "video-residual", "self_similar", "VideoResidual", "video: V-BM3D, then l1 on the residual"
+    ),
+    Entry("upscale", "auto", "splitting", "Splitting", "half-quadratic splitting with a non-local prior"),
+    Entry("upscale", "asds", "asds", "Asds", "adaptive sparse domain selection"),
+    Entry("upscale", "asds-sharp", "asds", "AsdsSharp", "ASDS with BM3D deblurring and sharpening"),
+    Entry("upscale", "bicubic", "bicubic", "Bicubic", "cubic interpolation"),
 )
 
 

@@ -16,6 +16,9 @@ from fewlux.kernels.matching import Search
 BOX = Box(SIDE)
 FIRST_SEARCH = Search(16, 32, 32, mean_discount=0.25)
 SECOND_SEARCH = Search(32, 40, 48, mean_discount=0.5)
+# In a sequence, V-BM3D (Dabov, Foi and Egiazarian, 2007) trades a smaller window for more frames.
+FIRST_SEARCH_IN_TIME = Search(16, 16, 16, mean_discount=0.25, frames=9)
+SECOND_SEARCH_IN_TIME = Search(16, 16, 16, mean_discount=0.5, frames=9)
 THRESHOLD = 2.75
 WIENER = 0.85
 # The largest mean squared difference within a group, in noise variances.
@@ -45,8 +48,11 @@ def _stage(noisy: np.ndarray, pilot: np.ndarray | None, sigma: float, stride: in
     else:
         guide, search, farthest, limit, bases = pilot, SECOND_SEARCH, SECOND_LIMIT, WIENER, _cosine_bases()
 
+    if noisy.shape[2] > 1:
+        search = FIRST_SEARCH_IN_TIME if pilot is None else SECOND_SEARCH_IN_TIME
+
     def work(band: Band) -> None:
-        members, distances = search.match(guide, BOX, band.rows, band.columns)
+        members, distances = search.match(guide, BOX, band.grid)
         counts = np.count_nonzero(distances <= farthest * sigma**2 + 1e-12, axis=1)
         add_filtered_groups(noisy, pilot, limit * sigma, members, counts, bases, band)
 
@@ -54,7 +60,7 @@ def _stage(noisy: np.ndarray, pilot: np.ndarray | None, sigma: float, stride: in
 
 
 def bm3d(planes: np.ndarray, sigma: float, stride: int, job: Job) -> np.ndarray:
-    """Both stages on ``(c, y, x)`` planes, with patches matched in the first."""
+    """Both stages on ``(c, ..., y, x)`` planes, with patches matched in the first channel, across frames."""
     noisy = to_canvas(planes, SECOND_SEARCH.least_side(BOX))
     basic = _stage(noisy, None, sigma, stride, job.part(0, 0.4))
     return from_canvas(_stage(noisy, basic, sigma, stride, job.part(0.4, 1)), planes.shape)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fewlux.core.job import Job
-from fewlux.kernels.canvas import origins, starts
+from fewlux.kernels.canvas import Grid, channel_step
 from fewlux.kernels.dictionaries import smoothed_l0
 from fewlux.kernels.lanes import LANES, aligned
 from fewlux.kernels.patches import gather_batches, scatter_batches
@@ -37,11 +37,11 @@ def fill_with_ensemble(
     job: Job,
 ) -> np.ndarray:
     """A better canvas than `first`, which holds the samples wherever `variance` is finite."""
-    box, (height, channels, width) = ensemble.box, first.shape
-    offsets = box.offsets(first).transpose(1, 0, 2).reshape(box.side, -1)
-    window = box.window(WINDOW_SPREAD).transpose(1, 0, 2).flatten()
-    grid = origins(first, starts(height, box.side, stride), starts(width, box.side, stride))
-    places = np.add.outer(grid, np.arange(0, channels, box.channels) * width).ravel()
+    box, fold = ensemble.box, ensemble.folding.fold
+    offsets, window = fold(box.offsets(first)), fold(box.window(WINDOW_SPREAD)).flatten()
+    grid = Grid.over(first, box, stride, frame_stride=1).origins(first)
+    places = np.add.outer(grid, np.arange(0, first.shape[1], box.channels) * channel_step(first)).ravel()
+    channels = np.eye(box.channels, dtype=np.float32)[fold(np.indices(box.shape)[0]).ravel()]
 
     def choose(start: int) -> np.ndarray:
         chunk = places[start : start + BATCHES_A_TASK * LANES]
@@ -53,13 +53,13 @@ def fill_with_ensemble(
     def solve(part: slice) -> np.ndarray:
         batches = gather_batches(first, batched[part], offsets)
         # Without its mean, a flat patch is exactly zero in every dictionary, and so stays flat.
-        by_channel = batches.reshape(len(batches), box.side, box.channels, box.side, LANES)
-        means = np.einsum("bycxl->bcl", by_channel)[:, None, :, None] / box.side**2
-        by_channel -= means
+        values = batches.reshape(len(batches), box.size, LANES)
+        means = channels @ (channels.T @ values * (box.channels / box.size))
+        values -= means
         noise, scratch = gather_batches(variance, batched[part], offsets), aligned(2, box.size, LANES)
         bases = ensemble.lefts, ensemble.rights
         smoothed_l0(batches, batches.copy(), noise, pairs[part], *bases, widths, STEP, NOISE_WIDTH, scratch)
-        by_channel += means
+        values += means
         return batches
 
     sums, weights = np.zeros((2, *first.shape), np.float32)

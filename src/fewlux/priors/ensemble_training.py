@@ -5,17 +5,16 @@ and Tensor Projections Onto Exemplar Orthonormal Bases", 2010.
 """
 
 from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 
 import numpy as np
 from scipy.fft import dct
 
 from fewlux.core.job import Job
 from fewlux.kernels.patches import to_batches
-from fewlux.priors.ensemble import Ensemble
+from fewlux.priors.ensemble import FOLDINGS, Ensemble, Folding
 
-SIDE = 12
-SPARSITY_A_CHANNEL = 6
 # The bases are fitted to codes this much denser than those that choose the pair. With so few terms alone,
 # the finer atoms are left to chance, and the ensemble rebuilds photographs worse than a cosine basis.
 DENSER_FIT = 4
@@ -48,10 +47,16 @@ def _improve(
     return left, _polar(fit.astype(np.float64) + 1e-4 * right)
 
 
-def _first_pairs(channels: int, count: int, random: np.random.Generator) -> list[np.ndarray]:
+def _first_pairs(
+    folding: Folding, channels: int, count: int, random: np.random.Generator
+) -> list[np.ndarray]:
     """Random rotations near the cosine basis; wholly random ones leave their finest atoms as noise."""
-    cosines, colours = (dct(np.eye(side), norm="ortho") for side in (SIDE, channels))
-    bases = cosines, np.kron(colours, cosines)
+    lengths = (channels,), folding.outer, (folding.side,), (folding.side,)
+    cosines = (
+        [dct(np.eye(n), norm="ortho") for axis in axes for n in lengths[axis]]
+        for axes in (folding.down, folding.across)
+    )
+    bases = [reduce(np.kron, factors) for factors in cosines]
     return [
         _polar(basis + random.normal(0, 0.05 / len(basis) ** 0.5, (count, *basis.shape))) for basis in bases
     ]
@@ -62,22 +67,26 @@ def _errors(ensemble: Ensemble, batches: np.ndarray, start: int) -> np.ndarray:
 
 
 def train_ensemble(
-    patches: np.ndarray, count: int, job: Job, on_round: Callable[[int, float], None]
+    patches: np.ndarray, layout: str, count: int, job: Job, on_round: Callable[[int, float], None]
 ) -> Ensemble:
-    """`count` pairs for ``(patches, channels, SIDE, SIDE)`` values of about 0 to 1."""
+    """`count` pairs for ``(patches, channel, frame, y, x)`` values of about 0 to 1."""
     random, channels = np.random.default_rng(job.seed), patches.shape[1]
     # Even contrast keeps a few strong edges from ruling the fit; a steady mean teaches a constant atom.
-    detail = patches - patches.mean(axis=(1, 2, 3), keepdims=True)
-    patches = 0.5 + 0.1 * detail / (detail.std(axis=(1, 2, 3), keepdims=True) + 0.02)
-    patches = patches.transpose(0, 2, 1, 3).reshape(len(patches), SIDE, channels * SIDE)
-    batches, sparsity = to_batches(patches), SPARSITY_A_CHANNEL * channels
-    lefts, rights = _first_pairs(channels, count, random)
-    ensemble, objective = Ensemble(lefts, rights, sparsity, np.empty(0)), []
+    detail = patches - patches.mean(axis=(1, 2, 3, 4), keepdims=True)
+    patches = 0.5 + 0.1 * detail / (detail.std(axis=(1, 2, 3, 4), keepdims=True) + 0.02)
+    folding = FOLDINGS[layout]
+    patches, sparsity = folding.fold(patches), max(6, folding.sparsity * channels // 3)
+    lefts, rights = _first_pairs(folding, channels, count, random)
+    batches, ensemble, objective = (
+        to_batches(patches),
+        Ensemble(lefts, rights, sparsity, np.empty(0), layout),
+        [],
+    )
     members = random.integers(count, size=len(patches))
     for turn, part in enumerate(job.steps(ROUNDS), 1):
         pairs = part.part(0, 0.5).map(partial(_improve, ensemble, patches, members), range(count))
         lefts, rights = map(np.array, zip(*pairs, strict=True))
-        ensemble = Ensemble(lefts, rights, sparsity, np.empty(0))
+        ensemble = replace(ensemble, lefts=lefts, rights=rights)
         parts = part.part(0.5, 1).map(
             partial(_errors, ensemble, batches), range(0, len(batches), BATCHES_A_TASK)
         )
@@ -88,4 +97,4 @@ def train_ensemble(
             # Gumbel noise draws each membership from the softmax of -error / temperature.
             errors = errors - 0.1 * 0.8**turn * objective[-1] * random.gumbel(size=errors.shape)
         members = errors.argmin(axis=1)
-    return Ensemble(lefts, rights, sparsity, np.array(objective))
+    return replace(ensemble, objective=np.array(objective))

@@ -62,10 +62,6 @@ class Mixture:
         return Box(round(self.covariances.shape[1] ** 0.5))
 
     @cached_property
-    def average(self) -> np.ndarray:
-        return np.tensordot(self.weights / self.weights.sum(), self.covariances, 1).astype(np.float32)
-
-    @cached_property
     def _whitening(self) -> tuple[np.ndarray, np.ndarray]:
         size = self.box.size
         factors = np.linalg.cholesky(self.covariances + RIDGE * np.eye(size))

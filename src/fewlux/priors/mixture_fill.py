@@ -8,7 +8,7 @@ import numpy as np
 from fewlux.core.channels import principal_axes
 from fewlux.core.job import Job
 from fewlux.kernels.averaging import Band, average_patches
-from fewlux.kernels.canvas import Box, origins, starts, to_canvas
+from fewlux.kernels.canvas import Box, Grid, to_canvas
 from fewlux.kernels.conditional import PatchSet
 from fewlux.kernels.gaussians import add_conditional_means
 from fewlux.kernels.lanes import LANES, aligned, whole_lanes
@@ -17,12 +17,14 @@ from fewlux.kernels.matching import Search
 from fewlux.kernels.patches import gather_batches, in_batches
 from fewlux.priors.mixture import Mixture, unit_variance
 from fewlux.priors.mixture_training import refit
+from fewlux.priors.motion import motion_components
 
 # The variance of a patch's level about the pilot's, relative to that of its detail.
 LEVEL_VARIANCE = 2.0
 # In a refit, a trained component counts as this many of the image's own patches.
 TRAINED_WORTH = 100
 REFIT_STRIDE = 6
+MOST_REFITTED = 40_000
 # How fast a patch's share of its group falls with its distance, relative to that of the first quartile.
 FALLOFF = 1.5
 # The least variance of a patch, relative to the noise's.
@@ -49,6 +51,8 @@ class Pass:
         The share of white noise in every component, which keeps a group from explaining too much.
     reach
         How far to move, relative to the way to the new estimate. Above 1, it converges sooner.
+    frames
+        The patches' depth. Past 1, the components are hypotheses of motion, not those of the mixture.
     """
 
     side: int
@@ -58,6 +62,7 @@ class Pass:
     blend: float = 0.3
     grain: float = 0.0
     reach: float = 1.0
+    frames: int = 1
 
     @property
     def least_side(self) -> int:
@@ -83,16 +88,8 @@ class Evidence:
         """From planes, on canvases of at least `least` pixels a side."""
         channels, noise = len(values), float(variance.mean(where=np.isfinite(variance)))
         # Against noise, a weak component needs a scale of its own.
-        bounds = (
-            [0, 1]
-            if joint
-            else [
-                0,
-                *(2**n - 1 for n in range(1, channels.bit_length() + 1) if noise and 2**n - 1 < channels),
-                channels,
-            ]
-        )
-        families = tuple(range(*pair) for pair in pairwise(bounds))
+        splits = [2**n - 1 for n in range(1, channels.bit_length() + 1) if noise and 2**n - 1 < channels]
+        families = (range(1),) if joint else tuple(range(*pair) for pair in pairwise([0, *splits, channels]))
         variance = to_canvas(np.broadcast_to(variance, values.shape), least, np.inf)
         return cls(to_canvas(values, least), variance, joint, families, noise)
 
@@ -100,43 +97,50 @@ class Evidence:
 def _details(canvas: np.ndarray, box: Box, places: np.ndarray) -> np.ndarray:
     """Batches of the patches at `places`, less the mean of each channel."""
     batches = gather_batches(canvas, places, box.offsets(canvas).reshape(box.channels, -1))
-    batches -= np.einsum("bcil->bcl", batches)[:, :, None] / box.side**2
+    batches -= np.einsum("bcil->bcl", batches)[:, :, None] / batches.shape[2]
     return batches.reshape(len(batches), box.size, LANES)
 
 
-def _across_channels(mixture: Mixture, ratios: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _across_channels(
+    covariances: np.ndarray, weights: np.ndarray, ratios: np.ndarray, axes: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The components for patches that span the channels, and the covariance of the channels alone.
 
     The first principal axis has the components as they are. Weaker ones follow them by half, and are smoother.
     """
     colours = np.einsum("j,ja,jb->jab", ratios / ratios.mean(), axes, axes).astype(np.float32)
-    smooth = unit_variance(mixture.average @ mixture.average)
+    average = np.average(covariances, axis=0, weights=weights)
+    smooth = unit_variance(average @ average)
     shared = sum(
-        np.kron(c, r * mixture.average + (1 - r) * smooth)
-        for c, r in zip(colours[1:], ratios[1:], strict=True)
+        np.kron(c, r * average + (1 - r) * smooth) for c, r in zip(colours[1:], ratios[1:], strict=True)
     )
-    own = np.kron((colours[0] + colours[1:].sum(axis=0) / 2)[None], mixture.covariances)
+    own = np.kron((colours[0] + colours[1:].sum(axis=0) / 2)[None], covariances)
     return own + np.float32(shared / 2), colours.sum(axis=0)
-
-
-def _grid(canvas: np.ndarray, side: int, stride: int) -> list[np.ndarray]:
-    places = origins(canvas, *(starts(length, side, stride) for length in canvas.shape[::2]))
-    return np.array_split(places, -(-len(places) // 1024))
 
 
 def fill_pass(
     mixture: Mixture, pilot: np.ndarray, evidence: Evidence, step: Pass, turn: int, job: Job
 ) -> np.ndarray:
     """A better canvas than `pilot`. `turn` counts the passes, and shifts the grid of patches."""
-    mixture, box = mixture.cropped(step.side), Box(step.side, pilot.shape[1] if evidence.joint else 1)
-    guide, covariances, colours = pilot, mixture.covariances, np.ones((1, 1), np.float32)
+    box = Box(step.side, pilot.shape[1] if evidence.joint else 1, step.frames)
+    mixture, matched = mixture.cropped(step.side), Box(step.side, 1, step.frames)
+    guide, covariances, weights, colours = (
+        pilot,
+        mixture.covariances,
+        mixture.weights,
+        np.ones((1, 1), np.float32),
+    )
+    if step.frames > 1:
+        covariances = motion_components(step.side, step.frames)
+        weights = np.ones(len(covariances))
     if evidence.joint:
-        energies, axes = principal_axes(pilot.transpose(1, 0, 2), lag=4)
+        energies, axes = principal_axes(pilot.transpose(1, 2, 0, 3), lag=4)
         # Channels that were interpolated apart look less alike than they are.
         ratios = np.maximum((energies / energies[0]) ** (1 if turn else 2), LEAST_COLOUR)
-        guide = np.matmul(axes, pilot, out=aligned(*pilot.shape))
-        covariances, colours = _across_channels(mixture, ratios, axes)
-    loose = np.kron(colours, LEVEL_VARIANCE + step.grain * np.eye(step.side**2, dtype=np.float32))
+        guide = aligned(*pilot.shape)
+        guide[:, 0] = np.einsum("c,ycfx->yfx", axes[0], pilot)
+        covariances, colours = _across_channels(covariances, weights, ratios, axes)
+    loose = np.kron(colours, LEVEL_VARIANCE + step.grain * np.eye(matched.size, dtype=np.float32))
     patches = PatchSet(box, pilot, evidence.values, evidence.variance, NOISE_FLOOR * evidence.noise)
 
     if step.refit:
@@ -145,27 +149,34 @@ def fill_pass(
         def describe(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             shapes = _details(pilot, box, places).mT.reshape(-1, box.size)[: len(places)]
             shapes /= np.sqrt(np.mean(shapes**2, axis=1, keepdims=True) + np.float32(FLAT_VARIANCE))
-            return shapes, likeliest(patches, places, trained, mixture.weights)
+            return shapes, likeliest(patches, places, trained, weights)
 
-        described = job.part(0, 0.3).map(describe, _grid(pilot, step.side, REFIT_STRIDE))
+        places = Grid.over(pilot, box, REFIT_STRIDE).origins(pilot)
+        places = places[:: -(-len(places) // MOST_REFITTED)]
+        described = job.part(0, 0.3).map(describe, np.array_split(places, -(-len(places) // 1024)))
         shapes, labels = map(np.concatenate, zip(*described, strict=True))
         covariances = refit(covariances, TRAINED_WORTH, shapes, labels, job.part(0.3, 0.4))
         job = job.part(0.4, 1)
 
-    table = aligned(mixture.count, box.size, whole_lanes(box.size))
+    table = aligned(len(weights), box.size, whole_lanes(box.size))
     np.add(covariances, loose, out=table[..., : box.size])
-    triangles = None if step.search else lane_triangles(table[..., : box.size])
+    # A group's component matters little in a still, where choosing it by the pilot is much the cheaper.
+    by_pilot = step.search and step.frames == 1
+    triangles = np.empty(0) if by_pilot else lane_triangles(table[..., : box.size])
 
     def work(band: Band) -> None:
-        places = origins(pilot, band.rows, band.columns)
+        places = band.grid.origins(pilot)
+        if by_pilot:
+            labels = mixture.costs(_details(guide, matched, places)).argmin(axis=1)
+        else:
+            labels = in_batches(likeliest(patches, places, triangles, weights))
         if step.search:
-            members, distances = step.search.match(guide, mixture.box, band.rows, band.columns)
+            members, distances = step.search.match(guide, matched, band.grid)
             shares = np.exp(distances * (-FALLOFF / distances[:, step.search.count // 4, None]))
             shares /= shares.sum(axis=1, keepdims=True)
-            labels = mixture.costs(_details(guide, mixture.box, places)).argmin(axis=1).reshape(-1, 1)
+            labels = labels.reshape(-1, 1)
         else:
             members, shares = in_batches(places), np.empty((0, 0), np.float32)
-            labels = in_batches(likeliest(patches, places, triangles, mixture.weights))
         for family in evidence.families:
             add_conditional_means(patches, family, members, shares, labels, table, step.blend, band)
 

@@ -37,7 +37,7 @@ def _costs(mixture: Mixture, batches: np.ndarray, start: int) -> np.ndarray:
 def train_mixture(
     patches: np.ndarray, count: int, job: Job, on_round: Callable[[int, float], None]
 ) -> Mixture:
-    """`count` components for ``(patches, 1, SIDE, SIDE)`` values of about 0 to 1."""
+    """`count` components for ``(patches, 1, 1, SIDE, SIDE)`` values of about 0 to 1."""
     random, patches = np.random.default_rng(job.seed), patches.reshape(len(patches), -1)
     detail = patches - patches.mean(axis=1, keepdims=True)
     contrast = detail.std(axis=1)

@@ -1,6 +1,6 @@
 """The non-local prior: similar patches, stacked, are of low rank."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -31,11 +31,17 @@ def _shrinkage(aspect: float, steepness: float) -> tuple[float, np.ndarray]:
 
 @dataclass(frozen=True)
 class Grouping:
-    """The patches' side, the distance between reference patches, and how their groups are found."""
+    """The patches' side, the distance between reference patches, and how their groups are found, and their depth."""
 
     side: int
     stride: int
     search: Search
+    frames: int = 1
+
+    def through_time(self) -> "Grouping":
+        """The like of this for a sequence: patches two frames deep, matched in a smaller window of more frames."""
+        search = replace(self.search, height=16, width=16, frames=self.search.width // 4 - 1)
+        return Grouping(max(self.side - 2, 5), self.stride, search, 2)
 
 
 def shrink_groups(
@@ -47,25 +53,27 @@ def shrink_groups(
     phase: int,
     job: Job,
 ) -> np.ndarray:
-    """``(c, y, x)`` planes less white noise, whose `variance` broadcasts to them.
+    """``(c, ..., y, x)`` planes less white noise, whose `variance` broadcasts to them.
 
-    Every plane uses the groups that are similar in the first plane of `guide`. `steepness` is that of the
+    Every plane uses the groups that are similar in the first channel of `guide`. `steepness` is that of the
     threshold: gentle suits repeated passes, and steep a single one. `phase` shifts the grid of patches.
     """
-    box, search = Box(grouping.side), grouping.search
+    frames = planes[0, ..., 0, 0].size
+    box, search = Box(grouping.side, 1, min(grouping.frames, frames)), grouping.search
     least, centre = search.least_side(box), box.side // 2
     noisy = to_canvas(planes, least)
     guiding = noisy if guide is planes else to_canvas(np.broadcast_to(guide[:1], planes.shape), least)
     knee, coefficients = _shrinkage(box.size / search.count, steepness)
-    variances = np.broadcast_to(variance, planes.shape)
+    variances = np.broadcast_to(variance, planes.shape).reshape(len(planes), frames, *planes.shape[-2:])
 
     def work(band: Band) -> None:
-        members = search.match(guiding, box, band.rows, band.columns)[0]
-        y, x = (
-            np.minimum(axis + centre, length - 1)
-            for axis, length in zip((band.rows, band.columns), planes.shape[1:], strict=True)
+        members = search.match(guiding, box, band.grid)[0]
+        y = np.minimum(band.grid.rows + centre, planes.shape[-2] - 1)
+        x = np.minimum(band.grid.columns + centre, planes.shape[-1] - 1)
+        knees = np.array(
+            knee * variances[:, band.grid.frames[:, None], y[:, None, None], x], np.float32, order="C"
         )
-        knees = np.array(knee * variances[:, y[:, None], x], np.float32, order="C").reshape(len(planes), -1)
+        knees = knees.reshape(len(planes), -1)
         add_shrunk_groups(noisy, box, members, knees, coefficients, band)
 
     return from_canvas(average_patches(work, noisy, box, grouping.stride, phase, search, job), planes.shape)

@@ -16,11 +16,11 @@ PIXELS_A_TASK = 8192
 def fill_spectra(
     pilot: np.ndarray, values: np.ndarray, variance: np.ndarray, rounds: int, job: Job
 ) -> np.ndarray:
-    """Better ``(c, y, x)`` planes than `pilot`, given `values` wherever their noise `variance` is finite."""
+    """Better ``(c, ..., y, x)`` planes than `pilot`, given `values` wherever their noise `variance` is finite."""
     bands, rank = len(pilot), min(MOST_SHAPES, len(pilot) // 3)
     values, variance = values.reshape(bands, -1), variance.reshape(bands, -1)
     known, estimate = np.isfinite(variance), pilot.reshape(bands, -1).copy()
-    surroundings = gaussian_filter(pilot, (0, 2, 2)).reshape(bands, -1)
+    surroundings = gaussian_filter(pilot, 2, axes=(-2, -1)).reshape(bands, -1)
     covariance = np.cov(estimate - surroundings)
     energies, shapes = np.linalg.eigh(covariance)
     shapes = shapes[:, -rank:] * np.sqrt(np.maximum(energies[-rank:], 0))
@@ -47,6 +47,6 @@ def fill_spectra(
         left = np.maximum(energy - (shapes * products).sum(axis=1), 1e-4 * np.abs(energy))
         unexplained = (left / known.sum(axis=1))[:, None] + 1e-12
         # Smoothing what the first smoothing missed keeps edges that one Gaussian would blur.
-        smooth = gaussian_filter(estimate.reshape(pilot.shape), (0, 1, 1))
-        surroundings = (2 * smooth - gaussian_filter(smooth, (0, 1, 1))).reshape(bands, -1)
+        smooth = gaussian_filter(estimate.reshape(pilot.shape), 1, axes=(-2, -1))
+        surroundings = (2 * smooth - gaussian_filter(smooth, 1, axes=(-2, -1))).reshape(bands, -1)
     return estimate.reshape(pilot.shape)

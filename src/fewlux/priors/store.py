@@ -9,21 +9,23 @@ from fewlux.core.errors import InputError
 
 
 @cache
-def shipped(prior_type: Any, joint: bool) -> Any:
+def shipped(prior_type: Any, joint: bool, layout: str = "image") -> Any:
     """The shipped prior of a type, for one channel at a time or for three `joint` ones."""
-    name = f"{prior_type.kind}-{'colour' if joint else 'grey'}.npz"
+    name = f"{prior_type.kind}-{layout}-{'colour' if joint else 'grey'}.npz"
     return prior_type.from_archive(load_archive(Path(__file__).with_name("trained") / name))
 
 
-def choose_prior(given: Any, prior_type: Any, channels: int, joint: bool) -> Any:
+def choose_prior(given: Any, prior_type: Any, channels: int, joint: bool, layout: str = "image") -> Any:
     """The user's prior if it suits the method and an image of `channels`, or else the shipped one."""
     if given is None:
-        return shipped(prior_type, joint)
+        return shipped(prior_type, joint, layout)
     if not isinstance(given, prior_type):
         kind = getattr(given, "kind", type(given).__name__)
         raise InputError(f"this method needs a prior of the kind {prior_type.kind!r}, not {kind!r}")
     if given.box.channels not in (1, channels):
-        raise InputError(f"the prior was trained on {given.box.channels} joint channels; the image has {channels}")
+        raise InputError(
+            f"the prior was trained on {given.box.channels} joint channels; the image has {channels}"
+        )
     return given
 
 

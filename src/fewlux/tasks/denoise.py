@@ -18,7 +18,7 @@ from fewlux.tasks.masks import known_planes, require_samples
 from fewlux.tasks.noise_model import Noise, NoiseModel
 from fewlux.tasks.result import Result
 from fewlux.tasks.scan import Scan
-from fewlux.tasks.stills import still_planes
+from fewlux.tasks.planes import checked_planes
 
 
 def denoise(
@@ -36,12 +36,12 @@ def denoise(
     progress: Progress | None = None,
     full_output: bool = False,
 ) -> Any:
-    """Remove white noise from an image. NaN and infinity are treated as missing, and filled.
+    """Remove white noise from an image, video, volume or light field.
 
     Parameters
     ----------
     noisy
-        Real numbers in any units.
+        Real numbers in any units. NaN and infinity are treated as missing, and filled.
     method
         ``"auto"``, ``"bm3d"``, ``"bls-gsm"``, or a dataclass from `fewlux.methods`.
     noise
@@ -59,7 +59,7 @@ def denoise(
     True
     """
     recipe = resolve_method("denoise", method)
-    planes, axes = still_planes(noisy, axes)
+    planes, axes = checked_planes(noisy, axes)
     out = np.empty(from_planes(planes, axes).shape, result_type(dtype, planes.dtype))
     known = known_planes(noisy, None, None, axes)
     require_samples(known)
@@ -68,7 +68,7 @@ def denoise(
         effort=effort, prior=prior, seed=seed, threads=threads, device=device, progress=progress
     ) as job:
         model = NoiseModel.of("auto" if noise is None else noise, planes, known, axes)
-        if not getattr(recipe, "takes_noise_map", False) and (model.sigma != model.sigma[:, :1, :1]).any():
+        if not getattr(recipe, "takes_noise_map", False) and any(np.ptp(plane) for plane in model.sigma):
             raise InputError(
                 "this method takes one noise level for each channel; 'auto' takes a map that varies"
             )

@@ -15,7 +15,7 @@ from fewlux.tasks.masks import known_planes, require_samples
 from fewlux.tasks.noise_model import Noise, NoiseModel
 from fewlux.tasks.result import Result
 from fewlux.tasks.scan import Scan
-from fewlux.tasks.stills import still_planes
+from fewlux.tasks.planes import checked_planes
 
 
 def inpaint(
@@ -35,15 +35,15 @@ def inpaint(
     progress: Progress | None = None,
     full_output: bool = False,
 ) -> Any:
-    """Fill the missing pixels of an image.
+    """Fill the missing pixels of an image, video, volume or light field.
 
     Parameters
     ----------
     image
         Real numbers in any units. NaN, infinity and masked values are missing.
     known, missing
-        A mask of two levels that marks the known or the missing values. It has the image's axes, or just
-        y and x.
+        A mask of two levels that marks the known or the missing values. It has the image's axes, or
+        those less c, or just y and x.
     method
         ``"auto"``, ``"subspace"``, ``"delaunay"``, or a dataclass from `fewlux.methods`.
     effort
@@ -52,7 +52,8 @@ def inpaint(
         The samples' standard deviation, a map of them, ``"poisson"`` for counts, or ``"auto"``. Without it,
         samples are exact and come back bit for bit.
     axes
-        The letters ``y``, ``x`` and ``c`` in the array's order; needed for over four channels.
+        The array's axes, such as ``"yxc"``, ``"tyxc"``, ``"zyx"`` or ``"uvyxc"``. Without it, the array is
+        a still image with up to four channels, last.
     dtype
         The type of the result, by default the image's. Values are never rescaled.
     prior
@@ -78,7 +79,7 @@ def inpaint(
     True
     """
     recipe = resolve_method("inpaint", method)
-    planes, axes = still_planes(image, axes)
+    planes, axes = checked_planes(image, axes)
     out = np.empty(from_planes(planes, axes).shape, result_type(dtype, planes.dtype))
     usable = known_planes(image, known, missing, axes)
     require_samples(usable)

@@ -25,7 +25,7 @@ def _two_levels(mask: np.ndarray, name: str) -> np.ndarray:
 def known_planes(
     image: ArrayLike, known: ArrayLike | None, missing: ArrayLike | None, axes: str | None
 ) -> np.ndarray:
-    """Boolean ``(c, y, x)`` planes of what is known, or one plane if all channels agree.
+    """Boolean ``(c, ..., y, x)`` planes of what is known, or one plane if all channels agree.
 
     NaN, infinity and the masked values of a masked array are missing, whatever a mask says.
     """
@@ -45,6 +45,6 @@ def known_planes(
 
 
 def require_samples(known: np.ndarray) -> None:
-    empty = np.flatnonzero(~known.any(axis=(1, 2)))
+    empty = np.flatnonzero(~known.any(axis=tuple(range(1, known.ndim))))
     if len(empty):
         raise InputError("no pixel is known" + (f" in channel {empty[0]}" if len(empty) < len(known) else ""))

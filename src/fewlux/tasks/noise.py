@@ -6,12 +6,13 @@ from numpy.typing import ArrayLike
 
 from fewlux.core.units import Units
 from fewlux.tasks.masks import known_planes, require_samples
-from fewlux.tasks.stills import still_planes
+from fewlux.tasks.planes import checked_planes
 
 SIDE = 7
 MOST_PATCHES = 30_000
 LEAST_PATCHES = 20 * SIDE**2
 MOST_CHANNELS = 8
+MOST_FRAMES = 6
 NEIGHBOURS = 20
 MOST_NEIGHBOURHOODS = 4000
 MOST_SAMPLES = 400_000
@@ -62,6 +63,8 @@ def _from_neighbours(planes: np.ndarray, known: np.ndarray, units: Units) -> flo
     from scipy.spatial import KDTree
     from scipy.special import chdtri
 
+    if not known.any():
+        return 0.0
     thinning = -(-np.count_nonzero(known) // MOST_SAMPLES)
     # Whole bands of rows are kept or dropped, so that neighbours stay as near as they are.
     rows = np.flatnonzero(known.any(axis=1))
@@ -87,9 +90,16 @@ def _from_neighbours(planes: np.ndarray, known: np.ndarray, units: Units) -> flo
 
 
 def noise_level(planes: np.ndarray, known: np.ndarray) -> float:
-    """The standard deviation of the noise in the `known` values of ``(c, y, x)`` planes."""
+    """The standard deviation of the noise in the `known` values of ``(c, ..., y, x)`` planes."""
     chosen = slice(None, None, -(-len(planes) // MOST_CHANNELS))
     planes, known = planes[chosen], known[chosen]
+    if planes.ndim > 3:
+        # A few frames, one above another, stand for them all.
+        sampled = np.argwhere(known.any(axis=(-2, -1)).any(axis=0))
+        frames = sampled[:: -(-len(sampled) // MOST_FRAMES)].T
+        planes, known = (
+            array[:, *frames].reshape(len(array), -1, array.shape[-1]) for array in (planes, known)
+        )
     units, each = Units.of(planes, known), np.broadcast_to(known, planes.shape)
     variances = [_from_patches(plane, mask, units) for plane, mask in zip(planes, each, strict=True)]
     if None in variances:
@@ -114,7 +124,7 @@ def estimate_noise(
     >>> round(fewlux.estimate_noise(np.random.default_rng(0).normal(100, 5, (128, 128))))
     5
     """
-    planes, axes = still_planes(image, axes)
+    planes, axes = checked_planes(image, axes)
     usable = known_planes(image, known, missing, axes)
     require_samples(usable)
     return noise_level(planes, usable)

@@ -27,10 +27,14 @@ class NoiseModel:
         if isinstance(noise, str) and noise.lower() == "poisson":
             if planes.min(where=known, initial=0) < 0:
                 raise InputError("noise='poisson' needs counts, but the image has negative values")
-            return cls(np.broadcast_to(1.0, whole), float(planes.mean(where=known, dtype=np.float64)) ** 0.5, True)
+            return cls(
+                np.broadcast_to(1.0, whole), float(planes.mean(where=known, dtype=np.float64)) ** 0.5, True
+            )
         if isinstance(noise, str):
             if noise.lower() != "auto":
-                raise InputError(f"noise must be a standard deviation, a map of them, 'poisson' or 'auto', not {noise!r}")
+                raise InputError(
+                    f"noise must be a standard deviation, a map of them, 'poisson' or 'auto', not {noise!r}"
+                )
             noise = noise_level(planes, known)
         sigma = real_array(0.0 if noise is None else noise, "noise")
         if sigma.ndim:
@@ -40,7 +44,7 @@ class NoiseModel:
         if not (np.isfinite(used) & (used >= 0)).all():
             raise InputError("noise must be finite, and zero or more")
         level = float(np.sqrt(np.mean(np.square(used, dtype=np.float64))))
-        return cls(sigma if sigma.ndim else np.broadcast_to(sigma, whole), level)
+        return cls(np.broadcast_to(sigma, np.broadcast_shapes(sigma.shape, whole)), level)
 
     def stabilise(self, values: np.ndarray) -> np.ndarray:
         """Anscombe's transform, which gives counts of any size a noise of about 1."""

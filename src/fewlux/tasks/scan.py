@@ -4,7 +4,7 @@ import numpy as np
 
 from fewlux.core.job import Job
 from fewlux.core.numbers import cast
-from fewlux.core.tiles import Window, run_tiles, tile_side
+from fewlux.core.tiles import Window, run_tiles, tile_side, widen, within
 from fewlux.core.units import WIDEST_OUTLIER, Units
 from fewlux.methods.samples import Fitted, Samples, Survey
 from fewlux.tasks.noise_model import NoiseModel
@@ -26,11 +26,10 @@ class Scan:
             low, high = noise.stabilise(self.units.restore(np.array([0, 1])))
             self.units = Units(low, high - low)
         shared = len(known) == 1 and len(noise.sigma) == 1
-        self.survey = Survey(
-            len(planes), shared, float(np.count_nonzero(known) / known.size), noise.level > 0
-        )
+        rate = float(np.count_nonzero(known) / known.size)
+        self.survey = Survey(len(planes), planes.shape[1:-2], shared, rate, noise.level > 0)
         self.gap, self.anchors = 0, None
-        if max(planes.shape[1:]) > tile_side(len(planes)):
+        if planes.ndim == 3 and max(planes.shape[1:]) > tile_side(planes.shape):
             gaps = (side for side in (CELL, CELL // 2) if not _cells(known, side, np.logical_or).all())
             self.gap = next(gaps, CELL // 4)
         if self.gap == CELL:
@@ -74,11 +73,20 @@ class Scan:
             samples.variance[channel % len(samples.variance), *place] = 0
         return samples
 
+    def _reaching_samples(self, window: Window) -> Window:
+        """`window`, widened until every channel has a sample in it. Anchors already see to that in a still."""
+        more = 1
+        while self.anchors is None and not all(plane[window].any() for plane in self.known):
+            window, more = widen(window, self.planes.shape, CELL * more, more), 2 * more
+        return window
+
     def rebuild(self, fitted: Fitted, out: np.ndarray, job: Job) -> None:
         """Fill `out`, in its own type and the data's units. Exact samples come back untouched."""
 
         def work(window: Window, part: Job) -> np.ndarray:
-            estimate = self.noise.restore(self.units.restore(fitted.apply(self.samples(window), part)))
+            seen = self._reaching_samples(window)
+            estimate = fitted.apply(self.samples(seen), part)[:, *within(window, seen)]
+            estimate = self.noise.restore(self.units.restore(estimate))
             exact = self.known[:, *window] & (self.noise.sigma[:, *window] == 0)
             return np.where(
                 exact, cast(np.where(exact, self.planes[:, *window], 0), out.dtype), cast(estimate, out.dtype)

@@ -6,22 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fewlux.core.axes import MOST_GUESSED_CHANNELS
 from fewlux.core.errors import InputError, require_whole
 from fewlux.core.job import Progress, start_job
-from fewlux.priors import ensemble_training, mixture, mixture_training
-from fewlux.priors.ensemble import Ensemble
-from fewlux.priors.mixture import Mixture
+from fewlux.priors.ensemble import FOLDINGS, Ensemble
+from fewlux.priors.ensemble_training import train_ensemble
+from fewlux.priors.mixture import SIDE, Mixture
+from fewlux.priors.mixture_training import train_mixture
 from fewlux.priors.store import shipped
 from fewlux.tasks.load import open_prior
 from fewlux.tasks.training_patches import draw_patches
 
 MOST_COUNT = 256
 ADDED_COUNT = 8
-# For each method: its prior, how that is trained, the patch side, the patches drawn and the usual count.
-TRAINERS: dict[str, tuple[Any, Any, int, int, int]] = {
-    "auto": (Mixture, mixture_training.train_mixture, mixture.SIDE, 300_000, 64),
-    "subspace": (Ensemble, ensemble_training.train_ensemble, ensemble_training.SIDE, 120_000, 32),
-}
+USUAL_COUNTS = {"auto": 64, "subspace": 32}
+# The values drawn in each channel: 300,000 patches for a mixture, and 120,000 of 12x12 for an ensemble.
+DRAWN_VALUES = {"auto": 300_000 * SIDE**2, "subspace": 120_000 * 12**2}
+
+
+def _is_one_image(images: object, axes: str | None) -> bool:
+    if not isinstance(images, np.ndarray):
+        return False
+    return images.ndim == (len(axes) if axes else 3 if images.shape[-1] <= MOST_GUESSED_CHANNELS else 2)
 
 
 def train(
@@ -31,6 +37,7 @@ def train(
     extend: Any = None,
     count: int | None = None,
     joint: bool | None = None,
+    layout: str | None = None,
     axes: str | None = None,
     threads: int | None = None,
     seed: int = 0,
@@ -51,6 +58,9 @@ def train(
         The number of components or dictionary pairs to train: by default 64 or 32, and 8 with `extend`.
     joint
         For ``"subspace"``: train on all channels together, for images with a mask for each channel.
+    layout
+        For ``"subspace"``: ``"image"``, ``"video"`` or ``"lightfield"``; by default the one that `axes`
+        implies. For the last two, still images are turned into moving layers.
     axes
         The axes of each image.
     threads, seed, progress
@@ -66,33 +76,36 @@ def train(
     2
     """
     method = str(method).lower()
-    if method not in TRAINERS:
-        raise InputError(f"train has no method {method!r}; choose from {', '.join(TRAINERS)}")
-    base = (
-        shipped(TRAINERS[method][0], bool(joint) and method != "auto")
-        if extend == "shipped"
-        else open_prior(extend)
-    )
+    if method not in USUAL_COUNTS:
+        raise InputError(f"train has no method {method!r}; choose from {', '.join(USUAL_COUNTS)}")
+    base = None if extend == "shipped" else open_prior(extend)
     if isinstance(base, Ensemble):
-        method, joint = "subspace", base.box.channels > 1 if joint is None else joint
-    prior_type, trainer, side, patch_count, usual_count = TRAINERS[method]
+        method, layout = "subspace", layout or base.layout
+        joint = base.box.channels > 1 if joint is None else joint
+    if method == "auto" and (joint or layout not in (None, "image")):
+        raise InputError(
+            "joint and layout are for the method 'subspace'; a mixture serves every kind of data"
+        )
+    if method == "subspace" and not layout:
+        layout = list(FOLDINGS)[min(len(set(str(axes or "").lower()) - set("cyx")), 2)]
+    layout, prior_type = str(layout or "image").lower(), Mixture if method == "auto" else Ensemble
+    if layout not in FOLDINGS:
+        raise InputError(f"layout must be one of {', '.join(FOLDINGS)}, not {layout!r}")
+    if extend == "shipped":
+        base = shipped(prior_type, bool(joint), layout)
     if base is not None and not isinstance(base, prior_type):
         raise InputError(f"extend needs a prior of the kind {prior_type.kind!r} for the method {method!r}")
-    if joint and prior_type is Mixture:
-        raise InputError(
-            "joint is for the method 'subspace'; a mixture learns the colours of each image as it runs"
-        )
-    count = (usual_count if base is None else ADDED_COUNT) if count is None else count
+    count = (USUAL_COUNTS[method] if base is None else ADDED_COUNT) if count is None else count
     require_whole("count", count, 1, MOST_COUNT)
-    if isinstance(images, np.ndarray) and (
-        images.ndim == len(axes) if axes else images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)
-    ):
-        images = [images]
+    folding, report = FOLDINGS[layout], on_round or (lambda turn, objective: None)
+    shape = (SIDE, SIDE) if method == "auto" else (*folding.outer, folding.side, folding.side)
+    stream: Any = [images] if _is_one_image(images, axes) else images
     with start_job(seed=seed, threads=threads, progress=progress) as job:
-        patches = draw_patches(images, axes, side, bool(joint), patch_count, seed)
-        if base is not None and patches.shape[1:] != (base.box.channels, base.box.side, base.box.side):
-            raise InputError(
-                f"the prior to extend has patches of {base.box.channels} joint channels, not {patches.shape[1]}"
-            )
-        prior = trainer(patches, count, job, on_round or (lambda turn, objective: None))
+        patches = draw_patches(stream, axes, shape, bool(joint), DRAWN_VALUES[method], seed)
+        if base is not None and patches.shape[1:] != base.box.shape:
+            raise InputError("the prior to extend has another layout, or another number of joint channels")
+        if method == "auto":
+            prior: Any = train_mixture(patches, count, job, report)
+        else:
+            prior = train_ensemble(patches, layout, count, job, report)
     return prior if base is None else base.extended(prior)

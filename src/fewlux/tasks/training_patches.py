@@ -1,46 +1,73 @@
 """Drawing a bounded sample of patches from a stream of images."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from math import prod
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
-from fewlux.core.errors import InputError
+from fewlux.core.errors import InputError, shape_text
 from fewlux.core.units import Units
+from fewlux.kernels.conditional import MOST_JOINT
 from fewlux.tasks.masks import known_planes
-from fewlux.tasks.stills import still_planes
+from fewlux.tasks.planes import checked_planes
 
-MOST_JOINT_CHANNELS = 4
+SCENES_A_STILL = 2
+
+
+def _sources(
+    images: Iterable[ArrayLike], axes: str | None, outer: tuple[int, ...], random: np.random.Generator
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each image's number, planes and known values. Where patches span frames, a still gives moving layers."""
+    for number, image in enumerate(images, 1):
+        planes, letters = checked_planes(image, axes)
+        known = np.broadcast_to(known_planes(image, None, None, letters), planes.shape)
+        if not outer or planes.ndim == 3 + len(outer):
+            yield number, planes, known
+        elif planes.ndim > 3:
+            raise InputError(f"image {number} has the axes {letters}, which do not suit this layout")
+        elif known.all():
+            from fewlux.priors.moving_layers import moving_layers
+
+            for _ in range(SCENES_A_STILL):
+                scene = moving_layers(Units.of(planes).remove(planes), outer, random)
+                yield number, scene, np.broadcast_to(True, scene.shape)
 
 
 def draw_patches(
-    images: Iterable[ArrayLike], axes: str | None, side: int, joint: bool, count: int, seed: int
+    images: Iterable[ArrayLike], axes: str | None, shape: tuple[int, ...], joint: bool, values: int, seed: int
 ) -> np.ndarray:
-    """Up to `count` complete patches, ``(count, channels, side, side)``, with each image scaled to 0 to 1.
+    """Complete patches of `shape`, as ``(count, channel, frame, y, x)``, with each image scaled to 0 to 1.
 
-    Each candidate gets a random key and the lowest keys stay, so no image is held once it has been seen.
+    They hold up to `values` values in each channel. Each candidate gets a random key and the lowest keys stay,
+    so no image is held once it has been seen.
     """
-    random, keys, kept = np.random.default_rng(seed), np.full(count, np.inf), None
-    for number, image in enumerate(images, 1):
-        planes, letters = still_planes(image, axes)
-        known = np.broadcast_to(known_planes(image, None, None, letters), planes.shape)
+    random, keys, kept = np.random.default_rng(seed), np.full(values // prod(shape), np.inf), None
+    for number, planes, known in _sources(images, axes, shape[:-2], random):
         channels = len(planes) if joint else 1
-        kept = np.empty((count, channels, side, side), np.float32) if kept is None else kept
-        if joint and not 2 <= channels <= MOST_JOINT_CHANNELS:
-            raise InputError(f"joint training takes 2 to {MOST_JOINT_CHANNELS} channels; image {number} has {channels}")
+        if kept is None:
+            kept = np.empty((len(keys), channels, prod(shape[:-2]), *shape[-2:]), np.float32)
+        if joint and not 2 <= channels <= MOST_JOINT:
+            raise InputError(
+                f"joint training takes 2 to {MOST_JOINT} channels; image {number} has {channels}"
+            )
         if channels != kept.shape[1]:
-            raise InputError(f"image {number} has {channels} channels, but those before it have {kept.shape[1]}")
-        if min(planes.shape[1:]) < side or not known.any():
+            raise InputError(
+                f"image {number} has {channels} channels, but those before it have {kept.shape[1]}"
+            )
+        box = (channels, *[1] * (planes.ndim - 1 - len(shape)), *shape)
+        if np.any(np.less(planes.shape, box)) or not known.any():
             continue
-        patches, complete = (sliding_window_view(array, kept.shape[1:]) for array in (planes, known))
-        places = int(np.prod(patches.shape[:3]))
+        patches, complete = (sliding_window_view(array, box) for array in (planes, known))
+        places = patches.shape[: planes.ndim]
         # Sorted, the new keys beat the worst of the old ones for a while, and then never again.
-        new, worst = np.sort(random.random(min(places, count))), np.argsort(keys)[::-1]
+        new, worst = np.sort(random.random(min(prod(places), len(keys)))), np.argsort(keys)[::-1]
         wins = np.count_nonzero(new < keys[worst[: len(new)]])
-        chosen = np.unravel_index(random.choice(places, wins, replace=False), patches.shape[:3])
-        whole = patches[chosen][complete[chosen].all(axis=(1, 2, 3))]
-        keys[worst[: len(whole)]], kept[worst[: len(whole)]] = new[: len(whole)], Units.of(planes, known).remove(whole)
+        chosen = np.unravel_index(random.choice(prod(places), wins, replace=False), places)
+        whole = patches[chosen][complete[chosen].reshape(wins, prod(box)).all(axis=1)]
+        keys[worst[: len(whole)]] = new[: len(whole)]
+        kept[worst[: len(whole)]] = Units.of(planes, known).remove(whole).reshape(-1, *kept.shape[1:])
     if kept is None or np.isinf(keys).all():
-        raise InputError(f"training needs an image with a complete patch of {side}x{side} pixels")
+        raise InputError(f"training needs an image with a complete patch of {shape_text(shape)} pixels")
     return kept[np.isfinite(keys)]

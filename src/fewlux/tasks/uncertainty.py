@@ -4,63 +4,27 @@ The method runs again without a few of the samples. Its squared errors there are
 anywhere: the local contrast of the result, and how near and how dense the samples are.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
-from scipy.ndimage import distance_transform_edt, gaussian_filter, uniform_filter
 
 from fewlux.core.job import Job
 from fewlux.core.tiles import Window, run_tiles
 from fewlux.core.units import Units
 from fewlux.methods.samples import Fitted
 from fewlux.tasks.compare import default_data_range
+from fewlux.tasks.error_features import EXPECTED_SLOPES, FARTHEST, error_features
 from fewlux.tasks.scan import Scan
 
 HELD_SHARE = 0.1
 MOSTLY_KNOWN = 0.75
 MOST_ROWS = 200_000
 LEAST_HELD = 300
-FARTHEST = 48
 TRIAL_SIDE = 1024
+TRIAL_FRAMES = 8
 INTERVAL_90 = 1.6449
-# What the fit falls back on where held-back samples say little, in the order of `_features`.
-EXPECTED_SLOPES = np.array([0.0, 0.3, 0.3, 0.2, 0.1, 0.8, 1.0, 0.0, 0.0, 0.0])
 EXPECTED_WORTH = 10.0
-
-
-def _distances(known: np.ndarray) -> np.ndarray:
-    apart = [
-        distance_transform_edt(~plane) if plane.any() else np.full(plane.shape, FARTHEST) for plane in known
-    ]
-    return np.clip(apart, 0.5, FARTHEST).astype(np.float32)
-
-
-def _features(estimate: np.ndarray, known: np.ndarray) -> Iterator[np.ndarray]:
-    """Logarithms, each of which broadcasts to the normalised ``(c, y, x)`` estimate."""
-    yield np.ones((1, 1, 1), np.float32)
-    slopes = np.square(np.diff(estimate, axis=1, prepend=estimate[:, :1], append=estimate[:, -1:]))
-    energy = slopes[:, 1:] + slopes[:, :-1]
-    slopes = np.square(np.diff(estimate, axis=2, prepend=estimate[..., :1], append=estimate[..., -1:]))
-    energy += slopes[..., 1:] + slopes[..., :-1]
-    for width in (1, 2.5, 6):
-        yield np.log(gaussian_filter(energy.mean(axis=0), width) + 1e-7)
-    yield np.log(gaussian_filter(energy, (0, 2.5, 2.5)) + 1e-7)
-    # Inside a gap the result is smooth whatever was there, so the contrast at the samples round it counts too.
-    share = known.mean(axis=0, dtype=np.float32)
-    around = [
-        uniform_filter(uniform_filter(each, FARTHEST), FARTHEST)
-        for each in (energy.mean(axis=0) * share, share)
-    ]
-    apart = _distances(known)
-    lost = np.log(np.abs(around[0]) / (np.abs(around[1]) + 1e-6) + 1e-7) - np.log(
-        gaussian_filter(energy.mean(axis=0), 2.5) + 1e-7
-    )
-    yield lost * (1 - np.exp(-np.square(apart / 4)))
-    yield np.log(apart)
-    yield np.log(apart.min(axis=0))
-    for width in (1, 2):
-        yield np.log(gaussian_filter(share, width) + 0.01)
 
 
 def _hold_back(known: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -70,24 +34,17 @@ def _hold_back(known: np.ndarray, random: np.random.Generator) -> np.ndarray:
     if known.mean() > MOSTLY_KNOWN and _patterned(known):
         # Copies of the real gaps, moved aside, show how the error grows inside them.
         for _ in range(int(np.clip(HELD_SHARE / (1 - known.mean()), 1, 8))):
-            held |= known & np.roll(~known, random.integers(known.shape[1:]), (1, 2))
+            held |= known & np.roll(~known, random.integers(known.shape[1:]), tuple(range(1, known.ndim)))
     # A channel keeps all its samples rather than none.
-    return held & (known & ~held).any(axis=(1, 2), keepdims=True)
+    return held & (known & ~held).any(axis=tuple(range(1, known.ndim)), keepdims=True)
 
 
 def _patterned(known: np.ndarray) -> bool:
     """Whether a pixel's being known says much about its neighbours, as in lines, grids and holes."""
     rate = known.mean()
-    pairs = (
-        (known[:, lag:] & known[:, :-lag] for lag in (1, 2)),
-        (known[..., lag:] & known[..., :-lag] for lag in (1, 2)),
-    )
-    return any(
-        abs(both.mean() - rate**2) > 0.1 * rate * (1 - rate) * min(1, 4 * rate)
-        for axis in pairs
-        for both in axis
-        if both.size
-    )
+    along = [np.moveaxis(known, axis, 0) for axis in range(1, known.ndim)]
+    both = [np.mean(lines[lag:] & lines[:-lag]) for lines in along for lag in (1, 2) if len(lines) > lag]
+    return any(abs(share - rate**2) > 0.1 * rate * (1 - rate) * min(1, 4 * rate) for share in both)
 
 
 def _fit(table: np.ndarray) -> np.ndarray:
@@ -114,12 +71,15 @@ def _noise_variance(scan: Scan, window: Window, estimate: np.ndarray, units: Uni
 
 def _trial_windows(known: np.ndarray) -> list[Window]:
     """The whole image, or for a large one a few parts that hold samples, spread over it."""
-    _, height, width = known.shape
-    if height * width <= TRIAL_SIDE**2:
-        return [(slice(0, height), slice(0, width))]
-    side = TRIAL_SIDE // 4
-    cells = [np.s_[y : y + side, x : x + side] for y in range(0, height, side) for x in range(0, width, side)]
-    usable = [cell for cell in cells if known[:, *cell].any(axis=(1, 2)).all()] or [np.s_[0:height, 0:width]]
+    whole = tuple(slice(0, length) for length in known.shape[1:])
+    if known[0].size <= TRIAL_SIDE**2:
+        return [whole]
+    sides = {3: [TRIAL_SIDE // 4] * 2, 4: [TRIAL_FRAMES, 96, 96], 5: [*known.shape[1:3], 64, 64]}[known.ndim]
+    cuts = (
+        [slice(at, at + side) for at in range(0, axis.stop, side)]
+        for axis, side in zip(whole, sides, strict=True)
+    )
+    usable = [cell for cell in product(*cuts) if all(plane[cell].any() for plane in known)] or [whole]
     return [usable[index] for index in np.unique(np.linspace(0, len(usable) - 1, 16).astype(int))]
 
 
@@ -147,7 +107,11 @@ def _trial(
     squares = np.square(
         units.remove(estimate) - units.remove(np.where(np.isfinite(planes), planes, estimate))
     )
-    maps = squares, _noise_variance(scan, window, estimate, units), *_features(units.remove(estimate), rest)
+    maps = (
+        squares,
+        _noise_variance(scan, window, estimate, units),
+        *error_features(units.remove(estimate), rest),
+    )
     tables = []
     for mask in tested:
         places = np.flatnonzero(np.broadcast_to(mask, planes.shape))
@@ -169,18 +133,15 @@ def _levels(table: np.ndarray, slopes: np.ndarray) -> np.ndarray:
 
 def _stand_in(result: np.ndarray) -> np.ndarray:
     """A complete image much like the truth: the result at a third of its size, mirrored to fill the frame."""
-    small = result[:, 1::3, 1::3] if min(result.shape[1:]) > 1 else result
+    small = result[..., 1::3, 1::3] if min(result.shape[-2:]) > 1 else result
     return np.pad(
         small, [(0, whole - part) for whole, part in zip(result.shape, small.shape, strict=True)], "symmetric"
     )
 
 
 def _calibrate(scan: Scan, fitted: Fitted, result: np.ndarray, units: Units, job: Job) -> _Calibration | None:
-    random, windows, patterned = (
-        np.random.default_rng(job.seed),
-        _trial_windows(scan.known),
-        scan.survey.rate <= MOSTLY_KNOWN and _patterned(scan.known),
-    )
+    random, windows = np.random.default_rng(job.seed), _trial_windows(scan.known)
+    patterned = scan.survey.rate <= MOSTLY_KNOWN and _patterned(scan.known)
     trials = []
     for window, part in zip(windows, job.steps(len(windows)), strict=True):
         known = scan.known[:, *window]
@@ -222,7 +183,7 @@ def assess(scan: Scan, fitted: Fitted, result: np.ndarray, uncertainty: np.ndarr
 
     def work(window: Window, part: Job) -> np.ndarray:
         estimate, known = result[:, *window], scan.known[:, *window]
-        terms = zip(calibration.slopes.tolist(), _features(units.remove(estimate), known), strict=True)
+        terms = zip(calibration.slopes.tolist(), error_features(units.remove(estimate), known), strict=True)
         variance = calibration.for_mean * np.exp(
             sum(slope * feature for slope, feature in terms), dtype=np.float64
         )

@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+from skimage import data
+
+
+@pytest.fixture(scope="session")
+def colour():
+    """96x112 of a face, as uint8."""
+    return data.astronaut()[60:252:2, 120:344:2].copy()
+
+
+@pytest.fixture(scope="session")
+def grey():
+    """96x112 of a man with a camera, as uint8."""
+    return data.camera()[80:272:2, 150:374:2].copy()
+
+
+@pytest.fixture(scope="session")
+def score():
+    """PSNR at peak 255."""
+    return lambda truth, estimate: -10 * np.log10(np.mean((truth / 255 - estimate / 255.0) ** 2))
+
+
+@pytest.fixture(scope="session")
+def sampled():
+    """A seeded mask of a shape and a rate."""
+    return lambda shape, rate: np.random.default_rng(0).random(shape) < rate

@@ -1,0 +1,49 @@
+"""What a recipe for `upscale` is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewlux.sensing.downsampling import Downsampling
+from fewlux.sensing.footprints import cubic
+
+
+@dataclass(frozen=True)
+class Enlargement:
+    """One tile: find the planes ``(c, ..., y, x)`` that `sensing` and white noise turned into `small`.
+
+    A recipe has the method ``enlarge(problem, job)``, which returns those planes. They extend past the
+    outermost samples by all that those see, so nothing is assumed of what lies beyond a border.
+
+    Attributes
+    ----------
+    small
+        float32 planes of about 0 to 1, with any gaps filled. Channels are principal components if they can be.
+    noise
+        The noise's standard deviation; where it varies, `sensing` knows by how much.
+    scale
+        Pixels from one sample to the next.
+    """
+
+    sensing: Downsampling
+    small: np.ndarray
+    noise: float
+    scale: float
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.small.reshape(*self.small.shape[:-2], -1)
+
+    def interpolated(self) -> np.ndarray:
+        """The cubic through the samples."""
+        matrices = []
+        for centres, length in zip(self.sensing.centres, self.sensing.shape, strict=True):
+            step = centres[1] - centres[0] if len(centres) > 1 else self.scale
+            matrices.append(cubic().matrix((np.arange(length) - centres[0]) / step, len(centres)))
+        down, across = (matrix.astype(np.float32) for matrix in matrices)
+        return down @ (self.small @ across.T)
+
+    def fitted(self, estimate: np.ndarray, error: float) -> np.ndarray:
+        """`estimate` after the data step, if its own error is white and has a standard deviation of `error`."""
+        residual = self.values - self.sensing.forward(estimate)
+        return estimate + self.sensing.correct(residual, (self.noise / error) ** 2)

@@ -84,7 +84,7 @@ def test_axes_stay_unknown_until_they_are_named(noise):
         ("a.jpg", (5, 6, 4), "uint8", None, "JPEG cannot hold 4 channels"),
         ("a.jpg", (1, 70_000), "uint8", None, "a side of more than"),
         ("a.png", (5, 6, 7), "uint8", "yxc", r"PNG cannot hold 7 channels; use \.tif"),
-        ("a.jpg", (5, 6, 7), "uint8", "tyx", r"JPEG cannot hold the axes tyx; use \.tif or \.npy$"),
+        ("a.jpg", (5, 6, 7), "uint8", "tyx", r"JPEG cannot hold the axes tyx; use \.tif or \.npy or \.mkv"),
         ("a.hdr", (5, 6), "float32", None, "HDR cannot hold 1 channel;"),
         ("a.xyz", (5, 6), "uint8", None, r"extension.*use \.png"),
     ],

@@ -16,7 +16,9 @@ def check_outputs(
     outputs: Iterable[FilePath | None], inputs: Iterable[FilePath | None], *, force: bool
 ) -> None:
     """Refuse outputs that cannot be made, or that would destroy something. None is an unused option."""
-    sources = [Path(path) for path in inputs if path]
+    from fewlux.io.formats import format_of, names_folder
+
+    sources = [Path(path).resolve() for path in inputs if path and Path(path).exists()]
     taken = set()
     for output in (path for path in outputs if path is not None):
         require_folder(output)
@@ -24,15 +26,21 @@ def check_outputs(
         if target in taken:
             raise InputError(f"{output} is named for two outputs")
         taken.add(target)
+        if target.parent in sources and format_of(output):
+            raise InputError(f"the output {output} is inside an input folder; choose another place")
         if target.exists():
-            if not target.is_file():
+            if names_folder(output) and not target.is_dir():
+                raise InputError(f"the output {output} names a folder, but a file of that name exists")
+            if not names_folder(output) and not target.is_file():
                 raise InputError(f"the output {output} is a folder or a device, not a file")
-            if any(source.exists() and target.samefile(source) for source in sources):
+            if any(map(target.samefile, sources)):
                 raise InputError(f"the output {output} is also an input; choose another name")
-            if not force:
+            if any(source.parent == target and source.is_file() for source in sources):
+                raise InputError(f"the output folder {output} holds an input; choose another folder")
+            if not force and (target.is_file() or any(target.iterdir())):
                 raise InputError(f"{output} exists; add --force to replace it")
         try:
-            tempfile.TemporaryFile(dir=target.parent).close()
+            tempfile.TemporaryFile(dir=target if target.is_dir() else target.parent).close()
         except OSError as error:
             raise InputError(f"cannot write {output}: {error.strerror}") from error
 
@@ -42,19 +50,24 @@ def require_extension(path: str, what: str, *extensions: str) -> None:
         raise InputError(f"{what} must end in {' or '.join(extensions)}, and {path} does not")
 
 
-def check_holds(output: str, like: "Picture", dtype: str | None) -> None:
-    """Refuse an output whose format cannot hold a result shaped like the input, in `dtype` or its type."""
+def check_holds(output: str, like: "Picture", dtype: str | None) -> "Picture":
+    """The outline of a result shaped like `like`, in `dtype` or its type, if `output` can hold that."""
     from fewlux.core.numbers import result_type
-    from fewlux.io import check_writable
+    from fewlux.io import check_writable, outline_of
 
     wanted = result_type(dtype, like.array.dtype)
     check_writable(output, like.array.shape, wanted, axes=like.named_axes, metadata=like.metadata)
+    return outline_of(like.array.shape, wanted, like.named_axes, like.metadata)
 
 
 def describe(output: str, picture: "Picture") -> str:
-    """The shape, axes and type of what was written, for the closing line."""
+    """The shape, axes and type of what was written, and what its format lost, for the closing line."""
     from fewlux.io.formats import format_of
 
     format = format_of(output)
-    loss = f", as lossy {format.name}" if format and format.lossy else ""
-    return f"{shape_text(picture.array.shape)} ({picture.named_axes}) {picture.array.dtype}{loss}"
+    text = f"{shape_text(picture.array.shape)} ({picture.named_axes}) {picture.array.dtype}"
+    if format and format.lossy:
+        text += f", as lossy {format.name}"
+    if format and format.module == "video":
+        text += format.family().describe(Path(output), picture)
+    return text + ", without the sound" * bool(picture.metadata.video.get("sound"))

@@ -1,7 +1,7 @@
-"""Reading and writing a file of any format."""
+"""Reading and writing a file of any format, or a folder."""
 
-import re
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,19 +10,21 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fewlux.core.axes import resolve_axes
 from fewlux.core.errors import InputError
-from fewlux.core.files import FilePath, replacing
+from fewlux.core.files import FilePath, replacing, require_folder
 from fewlux.core.numbers import real_array
-from fewlux.io.formats import BY_EXTENSION, Format, format_of, format_that_holds
-from fewlux.io.picture import Metadata, Picture
+from fewlux.io.formats import BY_EXTENSION, FOLDER, Format, format_of, format_that_holds
+from fewlux.io.numbering import natural_order
+from fewlux.io.picture import Metadata, Picture, require_readable_size
+from fewlux.io.source import Put, Source, outline_of
 
 
 def read(path: FilePath, *, axes: str | None = None) -> Picture:
-    """Read an image with every bit of its values, the way up that a viewer shows it.
+    """Read an image, video, stack or folder with every bit of its values, the way up that a viewer shows it.
 
     Parameters
     ----------
     path
-        A file whose extension names its format.
+        A file whose extension names its format, or a folder of frames or views.
     axes
         The axis letters, in place of those that the file gives.
 
@@ -37,21 +39,48 @@ def read(path: FilePath, *, axes: str | None = None) -> Picture:
     >>> clean = fewlux.denoise(picture.array, axes=picture.axes)  # doctest: +SKIP
     >>> fewlux.write("clean.tif", clean, axes=picture.axes, metadata=picture.metadata)  # doctest: +SKIP
     """
-    try:
-        # Opening it here gives the system's own words for a file that is absent or forbidden.
-        with Path(path).open("rb") as file:
-            if not file.read(1):
-                raise InputError("it is empty")
-        format = format_of(path)
-        if format is None:
-            raise InputError(f"its extension is not one of {' '.join(BY_EXTENSION)}")
-        picture = format.family().read(Path(path))
-        array = real_array(picture.array, "an image")
-        array = np.asarray(array, array.dtype.newbyteorder("="), order="C")
-        axes = _axes_if_certain(array.shape, axes or picture.axes)
-        return Picture(array, axes, replace(picture.metadata, format=format.name))
-    except (InputError, OSError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+    source = open_source(path, axes=axes)
+    with _naming("read", path):
+        return source.read()
+
+
+def open_source(path: FilePath, *, axes: str | None = None, across: str | None = None) -> Source:
+    """Check a file or folder as `read` does, but leave its frames there until they are asked for.
+
+    `across` names the axes that run across the files of a folder, such as ``"uv"``, if `axes` is not known.
+    """
+    with _naming("read", path):
+        source = (
+            FOLDER.family().open_source(Path(path), axes or across)
+            if Path(path).is_dir()
+            else _open_file(path)
+        )
+        array, metadata = real_array(source.outline.array, "an image"), source.outline.metadata
+        axes = _axes_if_certain(array.shape, axes or source.outline.axes)
+        # Only a clip is ever worked on in parts.
+        require_readable_size(array.shape[1:] if axes and axes[0] == "t" else array.shape)
+    dtype = array.dtype.newbyteorder("=")
+    if source.in_memory:
+        return Source.of(Picture(np.asarray(array, dtype, order="C"), axes, metadata))
+    frames = source.frames
+    return Source(
+        outline_of(array.shape, dtype, axes, metadata),
+        lambda: (np.asarray(frame, dtype) for frame in frames()),
+    )
+
+
+def _open_file(path: FilePath) -> Source:
+    # Opening it here gives the system's own words for a file that is absent or forbidden.
+    with Path(path).open("rb") as file:
+        if not file.read(1):
+            raise InputError("it is empty")
+    format = format_of(path)
+    if format is None:
+        raise InputError(f"its extension is not one of {' '.join(BY_EXTENSION)}")
+    family = format.family()
+    source = family.open_source(Path(path)) if format.streams else Source.of(family.read(Path(path)))
+    metadata = replace(source.outline.metadata, format=format.name)
+    return replace(source, outline=replace(source.outline, metadata=metadata))
 
 
 def write(
@@ -62,7 +91,8 @@ def write(
     Parameters
     ----------
     path
-        A file whose extension names its format. An existing one is replaced.
+        A file whose extension names its format; an existing one is replaced. A name with no
+        extension is a folder of frames or views.
     image
         An array, or a `Picture`, which brings its own axes and metadata. Booleans become 0 and 255 in
         an 8-bit format.
@@ -79,17 +109,60 @@ def write(
     if isinstance(image, Picture):
         axes, metadata = axes or image.axes, metadata or image.metadata
     picture = _describe(real_array(image, "the image"), axes, metadata)
-    format = format_that_holds(path, picture)
-    array = picture.array.astype(format.stored_type(picture), copy=False)
-    if picture.array.dtype == bool and array.dtype == np.uint8:
-        array *= 255
-    with replacing(path) as temporary:
+    with writing(path, picture) as put:
+        put(picture.array)
+
+
+@contextmanager
+def writing(path: FilePath, outline: Picture) -> Iterator[Put]:
+    """Write data of the shape, type, axes and metadata of `outline`, a few frames at a time.
+
+    It gives a function that takes the next frames; or all of the data, unless its first axis is t. The
+    output appears when the block ends without an error.
+    """
+    format = format_that_holds(path, outline)
+    axes, dtype = format.stored_axes(outline), np.dtype(format.stored_type(outline))
+
+    def in_stored_order(array: np.ndarray) -> np.ndarray:
+        return replace(outline, array=array).in_order_of(axes or "")
+
+    def put(frames: np.ndarray) -> None:
+        array = in_stored_order(frames).astype(dtype, copy=False)
+        if frames.dtype == bool and array.dtype == np.uint8:
+            array *= 255
+        with _naming("write", path, target):
+            if format.streams:
+                put_stored(array)
+            else:
+                format.family().write(target, replace(stored, array=array))
+
+    stored = outline_of(in_stored_order(outline.array).shape, dtype, axes, _fitting(outline, format))
+    require_folder(path)
+    with ExitStack() as stack:
+        target = Path(path) if format is FOLDER else stack.enter_context(replacing(path))
+        if format.streams:
+            with _naming("write", path, target):
+                put_stored = stack.enter_context(format.family().writing(target, stored))
         try:
-            format.family().write(temporary, Picture(array, picture.axes, _fitting(picture, format)))
-        except (InputError, OSError) as error:
-            cause = str(getattr(error, "strerror", None) or error).replace(str(temporary), str(path))
-            kind = InputError if isinstance(error, InputError) else OSError
-            raise kind(f"cannot write {path}: {cause}") from error
+            yield put
+        except BaseException as error:
+            # Closing a file on a full disk fails again, which must not hide the first error.
+            with suppress(OSError):
+                stack.__exit__(type(error), error, None)
+            raise
+        with _naming("write", path, target):
+            stack.close()
+
+
+@contextmanager
+def _naming(action: str, path: FilePath, temporary: Path | None = None) -> Iterator[None]:
+    """Say which file an error is about. A failed write stays an `OSError`."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        cause = str(getattr(error, "strerror", None) or error).replace(str(temporary or path), str(path))
+        kind = OSError if action == "write" and isinstance(error, OSError) else InputError
+        raise kind(f"cannot {action} {path}: {cause}") from error
 
 
 def check_writable(
@@ -101,21 +174,28 @@ def check_writable(
     metadata: Metadata | None = None,
 ) -> None:
     """Refuse a `path` whose format could not hold such an image, before the work of making it."""
-    format_that_holds(path, _describe(np.broadcast_to(np.zeros((), dtype), shape), axes, metadata))
+    outline = _describe(outline_of(shape, dtype, None).array, axes, metadata)
+    format = format_that_holds(path, outline)
+    with _naming("write", path):
+        # Loading the format's module finds a missing extra.
+        family = format.family()
+        if format is FOLDER:
+            order = format.stored_axes(outline)
+            family.file_names(Path(path), Picture(outline.in_order_of(order or ""), order, outline.metadata))
+
+
+def images_in(folder: FilePath) -> list[Path]:
+    """The image files directly in `folder`, ``2.png`` before ``10.png``, less hidden and stray files."""
+    formats = {path: format_of(path) for path in Path(folder).iterdir() if not path.name.startswith(".")}
+    paths = (path for path, format in formats.items() if format and format.module != "video")
+    return sorted(filter(Path.is_file, paths), key=natural_order)
 
 
 def list_images(folder: FilePath) -> list[Path]:
-    """The image files directly in `folder`, ``2.png`` before ``10.png``, less hidden and stray files."""
-    paths = [path for path in Path(folder).iterdir() if format_of(path) and not path.name.startswith(".")]
-    images = sorted(filter(Path.is_file, paths), key=_natural_order)
-    if not images:
+    """As `images_in`, but a folder with none is an error."""
+    if not (images := images_in(folder)):
         raise InputError(f"the folder {folder} holds no image files")
     return images
-
-
-def _natural_order(path: Path) -> tuple[list[int | str], str]:
-    parts = re.split(r"(\d+)", path.name.casefold())
-    return [int(part) if part.isdecimal() else part for part in parts], path.name
 
 
 def _axes_if_certain(shape: tuple[int, ...], axes: str | None) -> str | None:
@@ -133,7 +213,9 @@ def _describe(array: np.ndarray, axes: str | None, metadata: Metadata | None) ->
 def _fitting(picture: Picture, format: Format) -> Metadata:
     """The metadata of `picture`, less what would be untrue of its channels or foreign to `format`."""
     metadata = picture.metadata
-    if metadata.format != format.name:
+    if len(metadata.frame_times) != dict(zip(picture.axes or "", picture.array.shape, strict=False)).get("t"):
+        metadata = replace(metadata, frame_times=())
+    if metadata.format != format.name and format is not FOLDER:
         metadata = replace(metadata, native={})
     if len(metadata.channel_names) != picture.channels:
         metadata = replace(metadata, channel_names=())

@@ -1,5 +1,6 @@
 """The one table of file formats, and what each can hold."""
 
+import os
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -13,11 +14,16 @@ from fewlux.io.picture import Picture
 
 INTEGERS = tuple(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", ""))
 EVERY_TYPE = ("bool", *INTEGERS, "float16", "float32", "float64")
+VIDEO_TYPES = ("uint8", "uint16")
+LONGEST_VIDEO_SIDE = 16_000
 
 
 @dataclass(frozen=True)
 class Format:
-    """A file format. One with no `types` is only read."""
+    """A file format. One with no `types` is only read.
+
+    `layouts` are the axes that it holds, each less any c, in the order that it stores them; none means any.
+    """
 
     name: str
     extensions: tuple[str, ...]
@@ -25,12 +31,24 @@ class Format:
     types: tuple[str, ...] = ()
     channels: tuple[int, ...] | range = (1, 2, 3, 4)
     longest_side: int = 1_000_000
-    stacks: bool = False
+    layouts: tuple[str, ...] = ("yxc",)
     lossy: bool = False
 
     def family(self) -> ModuleType:
-        """The module with this format's ``read(path)`` and ``write(path, picture)``."""
+        """The module with its ``read`` and ``write``; if it `streams`, ``open_source`` and ``writing``."""
         return import_module(f"fewlux.io.{self.module}")
+
+    @property
+    def streams(self) -> bool:
+        return self.layouts != ("yxc",)
+
+    def stored_axes(self, picture: Picture) -> str | None:
+        """The axes of `picture` in this format's order, if it holds them."""
+        if not self.layouts:
+            return picture.axes
+        axes = picture.named_axes
+        fitting = (layout for layout in self.layouts if set(axes) in (set(layout), set(layout) - {"c"}))
+        return next(("".join(filter(axes.__contains__, layout)) for layout in fitting), None)
 
     def stored_type(self, picture: Picture) -> np.dtype | None:
         """The narrowest type of this format that keeps every value of `picture`."""
@@ -44,22 +62,25 @@ class Format:
         """What this format cannot hold of `picture`, if anything. It never looks at the values."""
         if self.stored_type(picture) is None:
             return f"{picture.array.dtype.name} values"
-        if self.stacks:
+        if not self.layouts:
             return None
-        if not set(picture.named_axes) <= set("yxc"):
+        if self.stored_axes(picture) is None:
             return f"the axes {picture.axes}"
         if picture.channels not in self.channels:
             return f"{picture.channels} channel{'s' * (picture.channels > 1)}"
-        if max(picture.still().shape[:2]) > self.longest_side:
+        if max(picture.array.shape[picture.named_axes.index(letter)] for letter in "yx") > self.longest_side:
             return f"a side of more than {self.longest_side} pixels"
         return None
 
 
 FORMATS = (
     Format("PNG", (".png",), "png", ("uint8", "uint16")),
-    Format("TIFF", (".tif", ".tiff"), "tiff", EVERY_TYPE, stacks=True),
+    Format("TIFF", (".tif", ".tiff"), "tiff", EVERY_TYPE, layouts=()),
     Format("EXR", (".exr",), "exr", ("float16", "float32", "uint32"), range(1, 1025)),
-    Format("NumPy", (".npy",), "npy", EVERY_TYPE, stacks=True),
+    Format("NumPy", (".npy",), "npy", EVERY_TYPE, layouts=()),
+    Format("Matroska", (".mkv",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, ("tyxc",)),
+    Format("MP4", (".mp4",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, ("tyxc",)),
+    Format("Y4M", (".y4m",), "video", VIDEO_TYPES, (1, 3), LONGEST_VIDEO_SIDE, ("tyxc",)),
     Format("JPEG", (".jpg", ".jpeg"), "raster", ("uint8",), (1, 3), 65500, lossy=True),
     Format("HDR", (".hdr",), "hdr", ("float32",), (3,), 32767, lossy=True),
     Format("BMP", (".bmp",), "raster", ("uint8",), (1, 3), 65535),
@@ -69,7 +90,13 @@ FORMATS = (
     Format("WebP", (".webp",), "raster"),
     Format("GIF", (".gif",), "raster"),
 )
+FOLDER = Format("a folder", (), "folder", EVERY_TYPE, range(1, 2**31), layouts=("tyxc", "zyxc", "uvyxc"))
 BY_EXTENSION = {extension: format for format in FORMATS for extension in format.extensions}
+
+
+def names_folder(path: FilePath) -> bool:
+    """Whether an output is a folder: its name has no extension, or ends in a slash."""
+    return not Path(path).suffix or str(path).endswith(("/", os.sep))
 
 
 def format_of(path: FilePath) -> Format | None:
@@ -78,9 +105,11 @@ def format_of(path: FilePath) -> Format | None:
 
 def format_that_holds(path: FilePath, picture: Picture) -> Format:
     """The format that `path` names, or an error that names the ones to use instead."""
-    format = format_of(path)
+    format = FOLDER if names_folder(path) else format_of(path)
     if format is None or not format.types:
         cause = "its extension is not one that fewlux writes"
+    elif format is FOLDER and format.obstacle(picture):
+        cause = f"a name without an extension is a folder, which cannot hold {format.obstacle(picture)}"
     elif obstacle := format.obstacle(picture):
         cause = f"{format.name} cannot hold {obstacle}"
     else:
@@ -89,7 +118,7 @@ def format_that_holds(path: FilePath, picture: Picture) -> Format:
         other.extensions[0]
         for other in FORMATS
         if not other.lossy
-        and (other.stacks or picture.axes)
+        and (not other.layouts or picture.axes)
         and picture.array.dtype.name in other.types
         and not other.obstacle(picture)
     ]

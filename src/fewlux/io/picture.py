@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,12 @@ class Metadata:
         The colour profile. It is carried along, never applied.
     pixel_size, unit
         The height and width of a pixel, and their unit as the file spells it; it may have none.
+    frame_rate, frame_times
+        Frames a second, and where that varies, the time of each in seconds.
+    video
+        How a video file encoded its colours. Writing video restores it.
+    file_names
+        The files of the folder that it came from. Writing a folder uses them again.
     native
         What only `format` can express, such as an EXR's data window. Writing that format restores it.
     """
@@ -43,6 +50,10 @@ class Metadata:
     icc_profile: bytes | None = field(default=None, repr=False)
     pixel_size: tuple[float, float] | None = None
     unit: str = ""
+    frame_rate: Fraction | None = None
+    frame_times: tuple[Fraction, ...] = field(default=(), repr=False)
+    video: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    file_names: tuple[str, ...] = field(default=(), repr=False)
     native: Mapping[str, Any] = field(default_factory=dict, repr=False)
 
     def geometry(self) -> "Metadata":
@@ -50,7 +61,7 @@ class Metadata:
         native = {
             name: value for name, value in self.native.items() if name not in ("channel_types", "imagej")
         }
-        return replace(self, icc_profile=None, native=native)
+        return replace(self, icc_profile=None, video={}, native=native)
 
     def resolution(self, unit: str | None = None) -> tuple[float, float] | None:
         """Pixels per `unit` (by default the file's own) across and down, or None if that is unknown."""

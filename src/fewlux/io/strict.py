@@ -3,6 +3,8 @@
 import io
 from pathlib import Path
 
+import numpy as np
+
 
 class StrictFile(io.BufferedWriter):
     """Hides its descriptor from ``ndarray.tofile``, which misses a disk that fills in its last block."""
@@ -12,3 +14,6 @@ class StrictFile(io.BufferedWriter):
 
     def fileno(self) -> int:
         raise io.UnsupportedOperation("fileno")
+
+    def write_values(self, array: np.ndarray) -> None:
+        self.write(np.ascontiguousarray(array).data)

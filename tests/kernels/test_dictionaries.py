@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 import fewlux
+from fewlux.core.job import Job
 from fewlux.core.units import Units
 from fewlux.kernels.patches import to_batches
 from fewlux.methods import Subspace
+from fewlux.methods.samples import Samples
+from fewlux.methods.subspace import share_brightness
 from fewlux.priors.ensemble_fill import STEP, WINDOW_SPREAD
 from fewlux.priors.store import shipped
 
@@ -56,13 +59,19 @@ def test_membership_is_algorithm_one(grey, tolerance):
 @pytest.mark.parametrize(("channels", "stride"), [(1, 5), (1, 12), (3, 8)])
 def test_the_whole_method_matches_the_slow_one(colour, sampled, channels, stride):
     # Few steps, since SL0 doubles rounding errors in some of them.
-    method, image = Subspace(stride=stride, steps=8), colour[30:50, 40:62, :channels].astype(float)
+    method, image = (
+        Subspace(stride=stride, steps=8, first_width=0.15),
+        colour[30:50, 40:62, :channels].astype(float),
+    )
     known, ensemble = sampled(image.shape, 0.5), shipped(fewlux.Ensemble, channels == 3)
     units = Units.of(image.transpose(2, 0, 1), known.transpose(2, 0, 1))
     first, matrices = (
         units.remove(fewlux.inpaint(image, known, method="delaunay")),
         kronecker_matrices(ensemble),
     )
+    if channels == 3:
+        samples = Samples(np.where(known, first, 0).T.mT, np.where(known, 0, np.inf).T.mT)
+        first = share_brightness(first.T.mT, samples, Job()).mT.T
     window, sums, weights = ensemble.box.window(WINDOW_SPREAD)[0, 0, ..., None], *np.zeros((2, *image.shape))
     for y in {*range(0, 8, stride), 8}:
         for x in {*range(0, 10, stride), 10}:

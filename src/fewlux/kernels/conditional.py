@@ -16,6 +16,7 @@ from fewlux.kernels.lanes import (
     aligned,
     at,
     gather,
+    if_less,
     larger,
     load,
     root,
@@ -23,8 +24,9 @@ from fewlux.kernels.lanes import (
     store,
 )
 
+# Each sample's own variance grows by this share, which outweighs float32's rounding in the factorisation.
+JITTER = 2e-5
 # Relative to a covariance whose diagonal averages 1.
-JITTER = 2e-6
 IGNORED = 1e8
 # The channels that one patch may span.
 MOST_JOINT = 4
@@ -72,7 +74,8 @@ def factorise(system: Pointer, size: int, rows: int, line: int) -> None:
                     s3 - p * load(r3, k),
                 )
             if i == j:
-                inverse = 1 / root(larger(s0, JITTER))
+                # A sample that the others already explain, to within rounding, is dropped.
+                inverse = if_less(s0, JITTER / 2, 0, 1 / root(larger(s0, JITTER / 2)))
             store(r0, end, s0 * inverse)
             store(r1, end, s1 * inverse)
             store(r2, end, s2 * inverse)
@@ -132,14 +135,14 @@ def condition(
                 prior = patches[patch * row + index] + levels[patch * MOST_JOINT + channel]
                 sides[plane * line + slot] = values[place + planes[plane]] - prior
         for slot in range(counts[lane] * LANES + lane, most * LANES, LANES):
-            columns[slot], rows[slot], noise[slot] = 0, 0, IGNORED
+            columns[slot], rows[slot], noise[slot] = 0, bases[lane], IGNORED
             for plane in range(plane_count):
                 sides[plane * line + slot] = 0
     for i in range(most):
         for slot in range(0, (i + 1) * LANES, LANES):
             store(system, i * line + slot, gather(covariances, 0, at(rows, i * LANES), at(columns, slot)))
         diagonal = i * (line + LANES)
-        store(system, diagonal, load(system, diagonal) + load(noise, i * LANES) + JITTER)
+        store(system, diagonal, load(system, diagonal) * (1 + JITTER) + load(noise, i * LANES))
     factorise(system, most, most + plane_count, line)
     for plane in range(plane_count):
         side = at(sides, plane * line)

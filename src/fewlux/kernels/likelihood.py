@@ -49,8 +49,8 @@ def _score(
                 source, place = at(covariances, index * (index + 1) // 2 * LANES), origin + offsets[index]
                 for j in range(i):
                     store(system, i * line + j * LANES, load(source, indices[j] * LANES))
-                noise = min(variances[place] * per_scale, IGNORED) + JITTER
-                store(system, i * (line + LANES), load(source, index * LANES) + noise)
+                noise = min(variances[place] * per_scale, IGNORED)
+                store(system, i * (line + LANES), load(source, index * LANES) * (1 + JITTER) + noise)
                 channel = (index >= area) + (index >= 2 * area) + (index >= 3 * area)
                 store(system, count * line + i * LANES, splat(values[place] - levels[channel]))
             factorise(system, count, count + 1, line)

@@ -9,7 +9,7 @@ from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.conditional import MOST_JOINT
-from fewlux.methods.adaptive_plans import plan, plan_through_time
+from fewlux.methods.adaptive_plans import plan
 from fewlux.methods.components import denoise_components
 from fewlux.methods.samples import Fitted, Samples, Survey
 from fewlux.priors.mixture import Mixture
@@ -17,7 +17,7 @@ from fewlux.priors.mixture_fill import Evidence, fill_pass
 from fewlux.priors.store import choose_prior
 
 HALO = 24
-PLAN = None
+SWEEP_ROUNDS = {"fast": 2, "balanced": 4, "best": 8}
 SPECTRUM_ROUNDS = {"fast": 6, "balanced": 12, "best": 30}
 # With fewer known bands than this in a pixel, neighbouring pixels say more than its own spectrum.
 BANDS_FOR_A_SPECTRUM = 2.5
@@ -25,12 +25,16 @@ BANDS_FOR_A_SPECTRUM = 2.5
 LEFTOVER_NOISE = 0.28
 # Away from any sample the two estimates err differently, so their blend is safer than either.
 LINEAR_SHARE = 0.25
+NEAR = 2
 
 
-def _beside_samples(known: np.ndarray) -> np.ndarray:
-    padded = np.pad(known.any(axis=tuple(range(known.ndim - 2))), 1)
-    rows = padded[:-2] | padded[1:-1] | padded[2:]
-    return rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
+def _near_samples(known: np.ndarray) -> np.ndarray:
+    """The pixels with a sample, in any channel or frame, within `NEAR` rows and columns."""
+    near = np.pad(known.any(axis=tuple(range(known.ndim - 2))), NEAR)
+    for _ in range(NEAR):
+        rows = near[:-2] | near[1:-1] | near[2:]
+        near = rows[:, :-2] | rows[:, 1:-1] | rows[:, 2:]
+    return near
 
 
 def _remove_leftover_noise(planes: np.ndarray, samples: Samples, job: Job) -> np.ndarray:
@@ -43,18 +47,25 @@ def _remove_leftover_noise(planes: np.ndarray, samples: Samples, job: Job) -> np
     return denoise_components(LowRank(), Samples(planes, LEFTOVER_NOISE * variance), gentler)
 
 
+def _swept(linear: np.ndarray, samples: Samples, job: Job) -> np.ndarray:
+    """A light field's first estimate, from the samples of all its views."""
+    from fewlux.priors.parallax import sweep_planes
+
+    count = len(samples.known)
+    groups = zip(
+        np.split(samples.values, count), samples.known, np.split(linear, count), job.steps(count), strict=True
+    )
+    swept = np.concatenate([sweep_planes(*group, SWEEP_ROUNDS[job.effort], part) for *group, part in groups])
+    return np.where(samples.variance == 0, samples.values, swept)
+
+
 def _fill(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.ndarray:
     """Channels with one mask are rebuilt as principal components, and others in patches that span them."""
-    pilot, channels, joint = (
-        samples.interpolated(job.part(0, 0.05)),
-        len(samples.values),
-        len(samples.variance) > 1,
-    )
-    joint_channels, frames = channels if joint else 1, pilot[0, ..., 0, 0].size
-    if frames > 1:
-        passes = PLAN or plan_through_time(job.effort, survey.rate, joint_channels, survey.noisy, frames)
-    else:
-        passes = plan(job.effort, survey.rate, joint_channels, survey.noisy)
+    pilot, channels = samples.interpolated(job.part(0, 0.05)), len(samples.values)
+    joint, frames = len(samples.variance) > 1, pilot[0, ..., 0, 0].size
+    if len(survey.outer) == 2 and frames > 1:
+        pilot, job = _swept(pilot, samples, job.part(0.05, 0.5)), job.part(0.5, 1)
+    passes = plan(job.effort, survey, channels if joint else 1, frames)
     axes = np.eye(channels, dtype=np.float32) if joint else principal_axes(pilot)[1]
     least = max(step.least_side for step in passes)
     evidence = Evidence.of(rotate(axes, samples.values), samples.variance, joint, least)
@@ -64,7 +75,7 @@ def _fill(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.nd
     planes = rotate(axes.T, from_canvas(canvas, pilot.shape))
     if survey.noisy:
         return _remove_leftover_noise(planes, samples, job.part(0.7, 1))
-    return planes + (pilot - planes) * np.where(_beside_samples(samples.known), 0, np.float32(LINEAR_SHARE))
+    return planes + (pilot - planes) * np.where(_near_samples(samples.known), 0, np.float32(LINEAR_SHARE))
 
 
 def _fill_few_at_a_time(mixture: Mixture, survey: Survey, samples: Samples, job: Job) -> np.ndarray:

@@ -1,12 +1,18 @@
 """The passes that the default method makes, for each effort and density of samples."""
 
+from dataclasses import replace
+from typing import Any
+
 from fewlux.kernels.matching import Search
+from fewlux.methods.samples import Survey
 from fewlux.priors.mixture import SIDE
 from fewlux.priors.mixture_fill import Pass
 
 SMALL_GROUPS = Search(48, 32, 32, mean_discount=0.7)
 USUAL_GROUPS = Search(96, 32, 32, mean_discount=0.7)
 LARGE_GROUPS = Search(144, 48, 48, mean_discount=0.7)
+# The size past which a patch through several frames costs more than it gains.
+MOST_VALUES = 256
 
 
 def _side(samples: int, density: float, least: int, most: int = SIDE) -> int:
@@ -18,7 +24,7 @@ def _stride(side: int) -> int:
     return 6 if side >= 12 else 4 if side >= 8 else 3
 
 
-def plan(effort: str, rate: float, joint_channels: int, noisy: bool) -> list[Pass]:
+def _plan_still(effort: str, rate: float, joint_channels: int, noisy: bool) -> list[Pass]:
     """Large patches first find the structure, and smaller ones then fit its detail."""
     density, joint = rate * joint_channels, joint_channels > 1
     most = 12 if joint else SIDE
@@ -52,5 +58,44 @@ def plan(effort: str, rate: float, joint_channels: int, noisy: bool) -> list[Pas
     return [*first, first[-1], *groups, *last, *blend]
 
 
-def plan_through_time(effort, rate, joint_channels, noisy, frames):
-    return plan(effort, rate, joint_channels, noisy)
+def _plan_sequence(effort: str, rate: float, joint_channels: int, noisy: bool, frames: int) -> list[Pass]:
+    """Patches several frames deep first find their motion, and then their like in the frames around."""
+    density, reach = rate * joint_channels, 1.0 if noisy else 1.5
+
+    def deep(depth: int, samples: int, **settings: Any) -> Pass:
+        depth = min(depth, frames, 3 if joint_channels > 1 else depth)
+        side = _side(samples, density * depth, 4, int((MOST_VALUES / depth / joint_channels) ** 0.5))
+        return Pass(side, 3 if side == 4 else 4 if side < 8 else 6, frames=depth, **settings)
+
+    depth, samples = (5 if density < 0.3 else 3), 45 if density > 0.15 else 30
+    first = [deep(depth, samples), deep(depth, samples, refit=True)]
+    if effort == "fast":
+        return [first[0], deep(depth, samples, search=Search(64, 16, 16, 0.7, 5), reach=reach)]
+    search = Search(96, 16, 16, 0.7, 7) if effort == "balanced" else Search(144, 24, 32, 0.7, 7)
+    rounds = [deep(5, samples + 5, search=search, reach=reach), deep(3, samples, search=search, reach=reach)]
+    last = deep(3, samples, search=search, grain=0.002)
+    if effort == "balanced":
+        return [first[0], *rounds, *rounds, last]
+    larger = deep(5, 2 * samples, search=search, reach=reach)
+    return [*first, larger, *rounds, larger, *rounds, *rounds, last]
+
+
+def _plan_views(effort: str, rate: float, joint_channels: int, noisy: bool, views: int) -> list[Pass]:
+    """The passes after a plane sweep. With few samples, more than one forgets more than it learns."""
+    search = Search(32, 16, 16, 0.7, frames=11)
+    single = Pass(8 if joint_channels == 1 else 6, 6, search)
+    if rate < 0.1:
+        return [single]
+    rounds = [
+        step for step in _plan_sequence(effort, rate, joint_channels, noisy, min(views, 3)) if step.search
+    ]
+    rounds = [replace(step, search=replace(search, count=64), reach=1.0) for step in rounds]
+    return [single, *rounds[: 2 if rate < 0.25 else None]]
+
+
+def plan(effort: str, survey: Survey, joint_channels: int, frames: int) -> list[Pass]:
+    """The passes for a tile with this many frames or views."""
+    arguments = effort, survey.rate, joint_channels, survey.noisy
+    if frames == 1:
+        return _plan_still(*arguments)
+    return (_plan_views if len(survey.outer) == 2 else _plan_sequence)(*arguments, frames)

@@ -20,7 +20,22 @@ if TYPE_CHECKING:
 
 SOLVERS = ("sl0", "l1", "rl1", "irls", "iht", "omp")
 VIEWS = FOLDINGS["lightfield"].outer[0]
+FIRST_WIDTH, SHARED_WIDTH = 0.15, 0.06
 STRIDES = {"fast": 4, "balanced": 2, "best": 1}
+
+
+def share_brightness(planes: np.ndarray, samples: Samples, job: Job) -> np.ndarray:
+    """A better first estimate for colours that were interpolated apart: all take the detail that any one saw."""
+    from scipy.ndimage import gaussian_filter
+
+    seen = samples.known.sum(axis=0, keepdims=True, dtype=np.float32)
+    for _ in range(2):
+        brightness = planes.mean(axis=0)
+        planes = brightness + gaussian_filter(planes - brightness, 1.5, axes=(-2, -1))
+        missed = np.where(samples.known, samples.values - planes, 0).sum(axis=0) / np.maximum(seen, 1)
+        detail = Samples(missed, np.where(seen, 0, np.inf)).interpolated(job)
+        planes = np.where(samples.known, samples.values, planes + detail)
+    return planes
 
 
 @dataclass(frozen=True)
@@ -38,6 +53,7 @@ class Subspace:
         The number of SL0 steps.
     first_width, last_width
         The width of SL0's Gaussian at its first and last step, relative to a patch's largest coefficient.
+        The first is 0.15 by default, and 0.06 where channels have their own masks and so a better start.
     solver
         For `recover`, which uses no other attribute: ``"sl0"``, ``"l1"``, ``"rl1"``, ``"irls"``, ``"iht"`` or
         ``"omp"``.
@@ -46,13 +62,13 @@ class Subspace:
     stride: int | None = None
     tolerance: float = 1e-4
     steps: int = 36
-    first_width: float = 0.15
+    first_width: float | None = None
     last_width: float = 0.005
     solver: str = "sl0"
 
     def __post_init__(self) -> None:
         require_whole("steps", self.steps, 1, 10_000)
-        if not (self.tolerance >= 0 and 0 < self.last_width <= self.first_width < np.inf):
+        if not (self.tolerance >= 0 and 0 < self.last_width <= (self.first_width or SHARED_WIDTH) < np.inf):
             raise InputError("subspace needs a tolerance of 0 or more, and 0 < last_width <= first_width")
         if self.solver not in SOLVERS:
             raise InputError(f"solver must be one of {', '.join(SOLVERS)}, not {self.solver!r}")
@@ -83,10 +99,10 @@ class Subspace:
         return Fitted(partial(self._fill, ensemble, stride), halo=2 * ensemble.box.side)
 
     def _fill(self, ensemble: Ensemble, stride: int, samples: Samples, job: Job) -> np.ndarray:
-        first, variance = (
-            samples.interpolated(job.part(0, 0.05)),
-            np.broadcast_to(samples.variance, samples.values.shape),
-        )
+        first, first_width = samples.interpolated(job.part(0, 0.05)), FIRST_WIDTH
+        if ensemble.box.channels == len(samples.variance) == 3:
+            first, first_width = share_brightness(first, samples, job.part(0.05, 0.05)), SHARED_WIDTH
+        variance = np.broadcast_to(samples.variance, first.shape)
         if ensemble.layout == "lightfield":
             spans = (
                 [slice(s, s + VIEWS) for s in {*range(0, n - VIEWS, VIEWS - 1), n - VIEWS}]
@@ -98,7 +114,7 @@ class Subspace:
         else:
             windows = [(...,)]
         sums, counts = np.zeros_like(first), np.zeros((1, *first.shape[1:-2], 1, 1), np.float32)
-        widths = np.geomspace(self.first_width, self.last_width, self.steps, dtype=np.float32)
+        widths = np.geomspace(self.first_width or first_width, self.last_width, self.steps, dtype=np.float32)
         for window, part in zip(windows, job.part(0.05, 1).steps(len(windows)), strict=True):
             planes, side = first[:, *window], ensemble.box.side
             canvases = to_canvas(planes, side), to_canvas(variance[:, *window], side, np.inf)

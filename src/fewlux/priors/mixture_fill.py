@@ -181,6 +181,8 @@ def fill_pass(
             add_conditional_means(patches, family, members, shares, labels, table, step.blend, band)
 
     estimate = average_patches(work, pilot, box, step.stride, turn, step.search, job)
+    # Samples that repeat each other exactly can still defeat float32; there the pilot stands.
+    np.copyto(estimate, pilot, where=~(np.abs(estimate - pilot) <= 2 * np.ptp(pilot)))
     if step.reach != 1:
         estimate += (step.reach - 1) * (estimate - pilot)
     np.copyto(estimate, evidence.values, where=evidence.variance == 0)

@@ -8,6 +8,7 @@ from fewlux.priors.mixture import unit_variance
 
 # Neighbours this far apart are all but unrelated; the exponent says how smooth the texture is.
 REACH, SMOOTHNESS = 5.0, 1.6
+GRAIN = 0.1
 _HEADINGS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 # Pixels a frame down and across, and how alike one frame is to the next once that motion is followed.
 HYPOTHESES = (
@@ -31,6 +32,8 @@ def motion_components(side: int, frames: int) -> np.ndarray:
             for y, x, likeness in HYPOTHESES
         ]
     )
+    # Part of what changes between frames is grain.
+    covariances += np.multiply.outer([1 - likeness for *_, likeness in HYPOTHESES], np.eye(len(dt))) * GRAIN
     for axis in (1, 2):
         covariances -= covariances.mean(axis=axis, keepdims=True)
     return unit_variance(covariances)

@@ -1,6 +1,7 @@
 """The ``fewlux`` command.
 
-Every module here is imported for ``--help``, so each imports NumPy and the library inside its functions.
+Every command's module is imported for ``--help``, so each imports NumPy, the library and the modules here
+that need them inside its functions.
 """
 
 from fewlux.cli.app import main

@@ -15,7 +15,7 @@ from fewlux.cli.outputs import check_outputs
 
 
 def compare(
-    reference: Annotated[str, Argument(metavar="REFERENCE", help="The true image.")],
+    reference: Annotated[str, Argument(metavar="REFERENCE", help="The true image, video or light field.")],
     files: Annotated[list[str], Argument(metavar="FILES...", help="The images to score.")],
     data_range: Annotated[
         float | None,
@@ -23,31 +23,32 @@ def compare(
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
     picture: Annotated[
-        str | None, Option(metavar="FILE.png", help="Also draw the images side by side.")
+        str | None,
+        Option(metavar="FILE.png", help="Also draw them side by side, or as strips of frames or views."),
     ] = None,
     axes: options.Axes = None,
     force: options.Force = False,
 ) -> None:
     """Score images against a reference: PSNR and SSIM."""
-    from fewlux.io.preview import Display, side_by_side
+    from fewlux.io.preview import Sheet
 
     check_outputs([picture], (reference, *files), force=force)
     truth = fewlux.read(reference, axes=axes)
     if picture is not None:
         fewlux.io.check_writable(picture, (1, 1, 3), "uint8")
-        display = Display.of(truth)
-        panels = [(f"{Path(reference).name}\nreference", display.render(truth.still()))]
+        sheet = Sheet(truth)
+        sheet.add(f"{Path(reference).name}\nreference", truth)
     scores = []
     for path in files:
-        other = fewlux.read(path, axes=axes)
+        other = fewlux.io.open_source(path, axes=axes, across=truth.outer_axes).read()
         with naming(path):
             other = replace(other, array=other.in_order_of(truth.named_axes), axes=truth.axes)
             score = fewlux.compare(truth.array, other.array, data_range=data_range, axes=truth.axes)
         scores.append((path, score))
         if picture is not None:
-            panels.append((f"{Path(path).name}\n{score}", display.render(other.still())))
+            sheet.add(f"{Path(path).name}\n{score}", other)
     if picture is not None:
-        fewlux.write(picture, side_by_side(panels))
+        fewlux.write(picture, sheet.draw())
 
     if as_json:
         # JSON has no infinity, so identical images get null.

@@ -1,7 +1,6 @@
 """``fewlux denoise``."""
 
 import time
-from dataclasses import replace
 from typing import Any
 
 import fewlux
@@ -25,28 +24,39 @@ def denoise(
     seed: options.Seed = 0,
     force: options.Force = False,
 ) -> None:
-    """Remove noise from an image."""
+    """Remove noise from an image, video, volume or light field."""
+    from fewlux.cli.gaps import bridged
+    from fewlux.cli.samples import Marks, Samples
+    from fewlux.cli.streaming import run_windows, write_blocks
+    from fewlux.tasks.load import open_prior
+
     started = time.perf_counter()
     check_outputs([output], (source, noise, prior), force=force)
-    noisy = fewlux.read(source, axes=axes)
-    check_holds(output, noisy, dtype)
-    level = read_noise(noise, noisy)
+    noisy = fewlux.io.open_source(source, axes=axes)
+    result = check_holds(output, noisy.outline, dtype)
+    given, learned = read_noise(noise, noisy.outline), open_prior(prior)
+    samples = Samples.survey(noisy, Marks())
+    level = samples.settle(given)
+
+    def clean(data: Any, noise: Any, progress: Any) -> list[Any]:
+        return [
+            fewlux.denoise(
+                data,
+                method=method,
+                effort=effort,
+                noise=noise,
+                axes=result.axes,
+                dtype=dtype,
+                prior=learned,
+                threads=threads,
+                device=device,
+                seed=seed,
+                progress=progress,
+            )
+        ]
+
     with progress_bar("denoising") as progress:
-        outcome: Any = fewlux.denoise(
-            noisy.array,
-            method=method,
-            effort=effort,
-            noise=level,
-            axes=noisy.named_axes,
-            dtype=dtype,
-            prior=prior,
-            threads=threads,
-            device=device,
-            seed=seed,
-            progress=progress,
-            full_output=True,
-        )
-    result = replace(noisy, array=outcome.image)
-    fewlux.write(output, result)
-    assumed = describe_noise(noise, outcome.noise), f"method {method}, effort {effort}"
+        results = run_windows(clean, (noisy, level), samples.windows, progress)
+        write_blocks({output: result}, bridged(results, len(result.array)))
+    assumed = describe_noise(noise, level), f"method {method}, effort {effort}"
     closing_line(output, started, describe(output, result), *assumed)

@@ -1,14 +1,17 @@
 """``fewlux inpaint``."""
 
 import time
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 import fewlux
 from fewlux.cli import options
-from fewlux.cli.inputs import describe_noise, read_map, read_noise
+from fewlux.cli.inputs import describe_noise, naming, read_noise
 from fewlux.cli.outputs import check_holds, check_outputs, describe, require_extension
 from fewlux.cli.terminal import closing_line, progress_bar
 from fewlux.core.errors import InputError
@@ -16,16 +19,18 @@ from fewlux.core.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
-    from fewlux.io import Picture
+    from fewlux.cli.assessment import Assessment
+    from fewlux.cli.samples import Samples
+    from fewlux.io import Picture, Source
 
 
 def inpaint(
     source: options.Input,
     output: options.Output,
-    known: Annotated[str | None, Option(metavar="MASK", help="An image that is white where known.")] = None,
-    missing: Annotated[
-        str | None, Option(metavar="MASK", help="An image that is white where missing.")
+    known: Annotated[
+        str | None, Option(metavar="MASK", help="An image, video, stack or folder, white where known.")
     ] = None,
+    missing: Annotated[str | None, Option(metavar="MASK", help="The same, white where missing.")] = None,
     missing_value: Annotated[
         float | None, Option(metavar="V", help="A pixel is missing where all its channels equal this.")
     ] = None,
@@ -49,11 +54,14 @@ def inpaint(
     seed: options.Seed = 0,
     force: options.Force = False,
 ) -> None:
-    """Fill in the missing pixels of an image.
+    """Fill in the missing pixels of an image, video, volume or light field.
 
     NaN and infinity are always missing. Samples are taken as exact unless --noise is given.
     """
-    from fewlux.core.axes import from_planes
+    from fewlux.cli.assessment import Assessment
+    from fewlux.cli.gaps import bridged
+    from fewlux.cli.streaming import run_windows, write_blocks
+    from fewlux.tasks.load import open_prior
 
     started = time.perf_counter()
     if sum(marker is not None for marker in (known, missing, missing_value)) > 1:
@@ -63,90 +71,92 @@ def inpaint(
     if report is not None:
         require_extension(report, "the report", ".html", ".htm")
     check_outputs((output, uncertainty, report), (source, known, missing, noise, prior), force=force)
-    samples = fewlux.read(source, axes=axes)
-    check_holds(output, samples, dtype)
-    geometry = replace(samples, metadata=samples.metadata.geometry())
+    data = fewlux.io.open_source(source, axes=axes)
+    result = check_holds(output, data.outline, dtype)
+    outputs = {output: result}
     if uncertainty is not None:
-        check_holds(uncertainty, geometry, "float32")
-    planes = _known_planes(samples, known, missing, missing_value)
-    mask, level = from_planes(planes, samples.named_axes), read_noise(noise, samples)
-    if isinstance(level, str) and level == "auto":
-        # Estimated here, so that the closing line can give the level.
-        level = fewlux.estimate_noise(samples.array, mask, axes=samples.named_axes)
-    full_output = uncertainty is not None or report is not None
-
+        geometry = replace(result, metadata=result.metadata.geometry())
+        outputs[uncertainty] = check_holds(uncertainty, geometry, "float32")
+    samples = _marked(data, known, missing, missing_value)
+    level, assessment = samples.settle(read_noise(noise, result)), Assessment(result)
+    rebuild = partial(
+        fewlux.inpaint,
+        method=method if stride is None else fewlux.methods.Subspace(stride=stride),
+        effort=effort,
+        axes=result.axes,
+        dtype=dtype,
+        prior=open_prior(prior),
+        threads=threads,
+        device=device,
+        seed=seed,
+    )
+    work = partial(_fill, rebuild, samples, result, assessment if uncertainty or report else None)
     with progress_bar("inpainting") as progress:
-        outcome: Any = fewlux.inpaint(
-            samples.array,
-            mask,
-            method=method if stride is None else fewlux.methods.Subspace(stride=stride),
-            effort=effort,
-            noise=level,
-            axes=samples.named_axes,
-            dtype=dtype,
-            prior=prior,
-            threads=threads,
-            device=device,
-            seed=seed,
-            progress=progress,
-            full_output=full_output,
-        )
-    result = replace(samples, array=outcome.image if full_output else outcome)
-    fewlux.write(output, result)
+        results = run_windows(work, (data, samples.marks.mask, level), samples.windows, progress)
+        if report is not None:
+            results = assessment.watching(results, samples.windows[len(samples.windows) // 2])
+        write_blocks(outputs, bridged(results, len(result.array)))
 
     facts = {
         "image": describe(output, result),
-        "samples": f"{_percent(planes.mean())} % known",
+        "samples": f"{_percent(samples.share)} % known",
         "noise": describe_noise(noise, level),
         "method": f"method {method}, effort {effort}" + (f", stride {stride}" if stride else ""),
     }
-    estimate = None
-    if full_output:
-        deviations, estimate = replace(geometry, array=outcome.uncertainty), outcome.estimated_psnr
-    if uncertainty is not None:
-        fewlux.write(uncertainty, deviations)
     if report is not None:
-        from fewlux.io.report import write_report
-
         given = {"known": known, "missing": missing, "missing value": missing_value, "prior": prior}
-        settings = {"input": source, "output": output, **given, **facts, "seed": seed}
-        write_report(
-            report,
-            title=source,
-            samples=samples,
-            known=planes.transpose(1, 2, 0),
-            result=result,
-            uncertainty=deviations,
-            estimated_psnr=estimate,
-            settings={name: value for name, value in settings.items() if value is not None},
+        assessment.write_report(
+            report, source, {"input": source, "output": output, **given, **facts, "seed": seed}
         )
-    written = ", ".join(filter(None, (output, uncertainty, report)))
+    written, estimate = ", ".join(filter(None, (output, uncertainty, report))), assessment.estimated_psnr
     closing_line(written, started, *facts.values(), f"estimated PSNR {estimate:.1f} dB" if estimate else "")
 
 
-def _known_planes(
-    samples: "Picture", known: str | None, missing: str | None, missing_value: float | None
-) -> "np.ndarray":
-    from fewlux.tasks.masks import known_planes
+def _marked(data: "Source", known: str | None, missing: str | None, value: float | None) -> "Samples":
+    from fewlux.cli.maps import open_map
+    from fewlux.cli.samples import Marks, Samples
 
-    marked, unmarked = (None if path is None else read_map(path, samples) for path in (known, missing))
-    if missing_value is not None:
-        unmarked = _pixels_equal_to(missing_value, samples)
-    return known_planes(samples.array, marked, unmarked, samples.named_axes)
+    path = missing if known is None else known
+    marks = Marks(None if path is None else open_map(path, data.outline), known is not None, value)
+    with nullcontext() if path is None else naming(path):
+        samples = Samples.survey(data, marks)
+    if samples.share == 1:
+        cause = "mark what is with --known, --missing, --missing-value or NaN"
+        if value is not None:
+            cause = f"no pixel has the --missing-value {value:g} in all its channels"
+        raise InputError(f"nothing is missing: {cause}")
+    return samples
 
 
-def _pixels_equal_to(value: float, samples: "Picture") -> "np.ndarray":
+def _fill(
+    rebuild: Callable[..., Any],
+    samples: "Samples",
+    result: "Picture",
+    assessment: "Assessment | None",
+    data: "np.ndarray",
+    mask: "np.ndarray | None",
+    noise: Any,
+    progress: Any,
+) -> list["np.ndarray"]:
+    """One window's image; and for an `assessment`, its uncertainty, samples and mask."""
     import numpy as np
 
-    axes = samples.named_axes
-    with np.errstate(over="ignore"):
-        equal = np.isnan(samples.array) if np.isnan(value) else samples.array == value
-    pixels = equal.all(axis=axes.index("c")) if "c" in axes else equal
-    if not pixels.any() and np.isfinite(samples.array).all():
-        raise InputError(
-            f"nothing is missing: no pixel has the --missing-value {value:g} in all its channels"
+    from fewlux.core.numbers import cast
+
+    known = samples.known(data, mask)
+    if known.all() and noise is None:
+        outcome: Any = fewlux.Result(
+            cast(data, result.array.dtype), 0, np.zeros(data.shape, "float32"), np.inf
         )
-    return pixels
+    else:
+        if known.all():
+            # A complete window is cleaned by the same method as its neighbours, which needs a hole to fill.
+            known.flat[0] = False
+        outcome = rebuild(data, known, noise=noise, progress=progress, full_output=assessment is not None)
+    if assessment is None:
+        return [outcome.image if isinstance(outcome, fewlux.Result) else outcome]
+    assessment.add(outcome.image, outcome.estimated_psnr)
+    return [outcome.image, outcome.uncertainty, data, known]
 
 
 def _percent(share: float) -> str:

@@ -4,8 +4,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Input = Annotated[str, Argument(metavar="IN", help="The image: PNG, TIFF, EXR, JPEG, HDR, .npy and more.")]
-Output = Annotated[str, Option("--output", "-o", metavar="OUT", help="The file to write.")]
+Input = Annotated[
+    str, Argument(metavar="IN", help="An image, a video, a stack, or a folder of frames or views.")
+]
+Output = Annotated[
+    str,
+    Option("--output", "-o", metavar="OUT", help="The file to write, or a folder if it has no extension."),
+]
 Force = Annotated[bool, Option("--force", help="Replace outputs that exist.")]
 Method = Annotated[str, Option("--method", metavar="NAME", help="One of those that `fewlux methods` lists.")]
 Effort = Annotated[str, Option("--effort", metavar="LEVEL", help="fast, balanced or best.")]
@@ -19,7 +24,9 @@ Noise = Annotated[
 ]
 Axes = Annotated[
     str | None,
-    Option("--axes", metavar="LETTERS", help="The axes, such as yxc or cyx, where the file does not say."),
+    Option(
+        "--axes", metavar="LETTERS", help="The axes, such as cyx, tyx or uvyxc, where the file does not say."
+    ),
 ]
 Dtype = Annotated[
     str | None,

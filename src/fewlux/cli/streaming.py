@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise, repeat
+from typing import Any
 
 import numpy as np
 
@@ -95,7 +96,7 @@ def write_blocks(outputs: Mapping[str, Picture], blocks: Iterator[Sequence[np.nd
 
 
 def stream(
-    work: Callable[..., np.ndarray], sources: Sequence[Source], output: str, outline: Picture, label: str
+    work: Callable[..., np.ndarray], sources: Sequence[Any], output: str, outline: Picture, label: str
 ) -> None:
     """Write ``work(*windows, progress=...)``, given a window of each source, to `output`.
 

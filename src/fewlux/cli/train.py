@@ -1,30 +1,32 @@
 """``fewlux train``."""
 
 import time
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import fewlux
 from fewlux.cli import options
-from fewlux.cli.inputs import naming
 from fewlux.cli.outputs import check_outputs, require_extension
 from fewlux.cli.terminal import closing_line, progress_bar
-from fewlux.core.errors import InputError
 
-if TYPE_CHECKING:
-    import numpy as np
+NOUNS = {"yxc": "image", "tyxc": "clip", "uvyxc": "light field"}
 
 
 def train(
-    sources: Annotated[list[str], Argument(metavar="FILES...", help="Images, or folders of them.")],
+    sources: Annotated[
+        list[str], Argument(metavar="FILES...", help="Images, videos, stacks, or folders of images or views.")
+    ],
     output: Annotated[str, Option("--output", "-o", metavar="PRIOR.npz", help="The prior to write.")],
     method: Annotated[
-        str, Option(metavar="NAME", help="The method to train for: auto or subspace.")
+        str, Option(metavar="NAME", help="The method to train for: auto, subspace or asds.")
     ] = "auto",
     extend: Annotated[
-        str | None, Option(metavar="PRIOR.npz", help="Add to this prior, whose own part stays as it is.")
+        str | None, Option(metavar="PRIOR.npz", help="Add to this prior, or to the method's own: shipped.")
+    ] = None,
+    layout: Annotated[
+        str | None,
+        Option(metavar="NAME", help="For subspace: image, video or lightfield; by default the files' own."),
     ] = None,
     count: Annotated[
         int | None, Option(metavar="N", help="How many dictionaries or components to train.")
@@ -38,18 +40,25 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Learn a prior from your own images, for --prior."""
+    from fewlux.cli.training_files import examples, inputs_in
+
     started = time.perf_counter()
     require_extension(output, "a prior", ".npz")
-    paths = [path for source in sources for path in _images_in(source)]
+    base = extend if extend in (None, "shipped") else fewlux.load(str(extend))
+    layout = layout.lower() if layout else getattr(base, "layout", None)
+    paths = [path for source in sources for path in inputs_in(source, axes, layout)]
     check_outputs([output], [*paths, extend], force=force)
+    in_sequence = layout != "image" and (layout is not None or method.lower() == "subspace")
+    letters, arrays = examples(paths, axes, in_sequence=in_sequence)
     with progress_bar("training") as progress:
         prior = fewlux.train(
-            (_still(path, axes) for path in paths),
+            arrays,
             method=method,
-            extend=None if extend is None else fewlux.load(extend),
+            extend=base,
             count=count,
             joint=joint or None,
-            axes="yxc",
+            layout=layout,
+            axes=letters,
             threads=threads,
             seed=seed,
             progress=progress,
@@ -62,19 +71,5 @@ def train(
         output,
         started,
         f"{type(prior).__name__.lower()} of {prior.count}" + (f", extending {extend}" if extend else ""),
-        f"from {len(paths)} image{'s' * (len(paths) > 1)}",
+        f"from {len(paths)} {NOUNS[letters]}{'s' * (len(paths) > 1)}",
     )
-
-
-def _images_in(source: str) -> list[str]:
-    if Path(source).is_dir():
-        return list(map(str, fewlux.io.list_images(source)))
-    if not Path(source).exists():
-        raise InputError(f"{source} does not exist")
-    return [source]
-
-
-def _still(path: str, axes: str | None) -> "np.ndarray":
-    picture = fewlux.read(path, axes=axes)
-    with naming(path):
-        return picture.still()

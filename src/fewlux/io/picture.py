@@ -94,6 +94,11 @@ class Picture:
     def channels(self) -> int:
         return dict(zip(self.axes or "yxc", self.array.shape, strict=False)).get("c", 1)
 
+    @property
+    def outer_axes(self) -> str:
+        """The axes along which it has frames, slices or views."""
+        return "".join(letter for letter in "tzuv" if letter in self.named_axes)
+
     def in_order_of(self, axes: str) -> np.ndarray:
         """The array with its axes ordered as in `axes`; as it is, unless they are all there."""
         if self.axes is None or not set(self.axes) <= set(axes):

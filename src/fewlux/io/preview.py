@@ -11,7 +11,9 @@ from fewlux.io.picture import Picture
 
 LONGEST_SIDE = 1600
 SHORTEST_PANEL = 256
+STRIP_LENGTH = 5
 LINEAR_FORMATS = ("EXR", "HDR")
+POSITIONS = {"t": "frame", "z": "slice", "u": "row", "v": "column"}
 GAP, FONT_SIZE, LINE_HEIGHT = 8, 18, 24
 
 
@@ -57,26 +59,62 @@ class Display:
         return Image.merge("RGB" if len(bands) == 3 else "L", bands)
 
 
+def stills(picture: Picture, count: int, first: int = 0) -> list[tuple[str, Picture]]:
+    """Up to `count` evenly spread frames or slices, or views along a diagonal, each with its caption.
+
+    One is the middle one. Frames are numbered from `first`. A single image is its own only still.
+    """
+    axes, outer = picture.named_axes, picture.outer_axes
+    array = picture.in_order_of("tzuvyxc")
+    inner = "yxc"[: array.ndim - len(outer)]
+    found = {}
+    for share in np.linspace(0, 1, count) if count > 1 else [0.5]:
+        place = tuple(round(share * (length - 1)) for length in array.shape[: len(outer)])
+        numbers = (index + first * (letter == axes[0]) for letter, index in zip(outer, place, strict=True))
+        caption = ", ".join(f"{POSITIONS[letter]} {n}" for letter, n in zip(outer, numbers, strict=True))
+        found[caption] = Picture(array[place], inner, picture.metadata)
+    return list(found.items())
+
+
 def shrink_factor(shape: Sequence[int]) -> int:
     """The side of the block of pixels that one pixel of a preview stands for."""
     return math.ceil(max(shape[:2]) / LONGEST_SIDE)
 
 
-def side_by_side(panels: Sequence[tuple[str, Image.Image]]) -> np.ndarray:
-    """An RGB picture of `panels` of one size in a row, each over its caption."""
+def side_by_side(panels: Sequence[tuple[str, Image.Image]], columns: int | None = None) -> np.ndarray:
+    """An RGB picture of `panels` of one size in a row, or in rows of `columns`, each over its caption."""
     zoom = math.ceil(SHORTEST_PANEL / max(panels[0][1].size))
     width, height = (side * zoom for side in panels[0][1].size)
     font = ImageFont.load_default(FONT_SIZE)
     captions = [caption.splitlines() for caption, _ in panels]
     column = GAP + max(width, *(math.ceil(font.getlength(line)) for lines in captions for line in lines))
-    size = (GAP + column * len(panels), height + 2 * GAP + LINE_HEIGHT * max(map(len, captions)))
-    sheet = Image.new("RGB", size, "white")
+    row, columns = height + 2 * GAP + LINE_HEIGHT * max(map(len, captions)), columns or len(panels)
+    sheet = Image.new("RGB", (GAP + column * columns, row * math.ceil(len(panels) / columns)), "white")
     for index, (lines, (_, panel)) in enumerate(zip(captions, panels, strict=True)):
-        left = GAP + index * column
-        sheet.paste(panel.resize((width, height), Image.Resampling.NEAREST), (left, GAP))
-        for row, line in enumerate(lines):
-            ImageDraw.Draw(sheet).text((left, height + 2 * GAP + row * LINE_HEIGHT), line, "black", font)
+        left, top = GAP + index % columns * column, GAP + index // columns * row
+        sheet.paste(panel.resize((width, height), Image.Resampling.NEAREST), (left, top))
+        for number, line in enumerate(lines):
+            ImageDraw.Draw(sheet).text((left, top + height + GAP + number * LINE_HEIGHT), line, "black", font)
     return np.asarray(sheet)
+
+
+class Sheet:
+    """Pictures to be compared: stills side by side, and anything else as one strip above another."""
+
+    def __init__(self, reference: Picture) -> None:
+        self.display = Display.of(stills(reference, 1)[0][1])
+        self.strips: list[list[tuple[str, Image.Image]]] = []
+
+    def add(self, caption: str, picture: Picture) -> None:
+        strip: list[tuple[str, Image.Image]] = []
+        for place, still in stills(picture, STRIP_LENGTH):
+            text = "\n".join(filter(None, (place, "" if strip else caption)))
+            strip.append((text, self.display.render(still.still())))
+        self.strips.append(strip)
+
+    def draw(self) -> np.ndarray:
+        panels = [panel for strip in self.strips for panel in strip]
+        return side_by_side(panels, len(self.strips[0]) if len(self.strips[0]) > 1 else None)
 
 
 def _shown_channels(picture: Picture) -> tuple[int, ...]:

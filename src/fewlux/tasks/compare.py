@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewlux.core.axes import resolve_axes, to_planes
+from fewlux.core.axes import LETTERS, resolve_axes, to_planes
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.numbers import real_array
 
@@ -23,7 +23,8 @@ class Comparison:
     Attributes
     ----------
     psnr
-        In dB, over all values; infinite for identical images.
+        In dB, over all values; for a video or a light field, the mean over its frames or views, less any that
+        are identical. Infinite if all are.
     ssim
         The mean over channels and frames.
     data_range
@@ -74,12 +75,15 @@ def compare(
     if not 0 < peak < math.inf:
         raise InputError(f"the data range must be a number above zero, not {peak!r}")
     truth, other = to_planes(truth, axes), to_planes(other, axes)
+    order = [letter for letter in LETTERS if letter in axes + "c"]
     planes = list(np.ndindex(truth.shape[:-2]))
-    error = np.mean(
-        [np.square(np.subtract(truth[at], other[at], dtype=float) / peak).mean() for at in planes]
-    )
+    errors = [np.square(np.subtract(truth[at], other[at], dtype=float) / peak).mean() for at in planes]
+    # A volume is one image, whose slices are not scored apart.
+    together = [index for index, letter in enumerate(order) if letter in "cz"]
+    by_frame = np.reshape(errors, truth.shape[:-2]).mean(axis=tuple(together), keepdims=True)
+    psnr = np.mean(-10 * np.log10(by_frame[by_frame > 0])) if by_frame.any() else math.inf
     ssim = np.mean([_plane_ssim(truth[at], other[at], peak) for at in planes])
-    return Comparison(-10 * math.log10(error) if error else math.inf, float(ssim), float(peak))
+    return Comparison(float(psnr), float(ssim), float(peak))
 
 
 def default_data_range(reference: np.ndarray) -> float:

@@ -60,7 +60,7 @@ def test_membership_is_algorithm_one(grey, tolerance):
 def test_the_whole_method_matches_the_slow_one(colour, sampled, channels, stride):
     # Few steps, since SL0 doubles rounding errors in some of them.
     method, image = (
-        Subspace(stride=stride, steps=8, first_width=0.15),
+        Subspace(stride=stride, rounds=1, steps=8, first_width=0.15),
         colour[30:50, 40:62, :channels].astype(float),
     )
     known, ensemble = sampled(image.shape, 0.5), shipped(fewlux.Ensemble, channels == 3)

@@ -49,8 +49,11 @@ class Subspace:
         twice that in video and light fields.
     tolerance
         The squared error at which a patch counts as represented, on data of about 0 to 1.
+    rounds
+        How often pairs are chosen and patches solved. The paper does so once; a second round chooses by the
+        first one's result, which is sharper than the Delaunay estimate.
     steps
-        The number of SL0 steps.
+        The number of SL0 steps in a round.
     first_width, last_width
         The width of SL0's Gaussian at its first and last step, relative to a patch's largest coefficient.
         The first is 0.15 by default, and 0.06 where channels have their own masks and so a better start.
@@ -61,12 +64,14 @@ class Subspace:
 
     stride: int | None = None
     tolerance: float = 1e-4
-    steps: int = 36
+    rounds: int = 2
+    steps: int = 18
     first_width: float | None = None
     last_width: float = 0.005
     solver: str = "sl0"
 
     def __post_init__(self) -> None:
+        require_whole("rounds", self.rounds, 1, 100)
         require_whole("steps", self.steps, 1, 10_000)
         if not (self.tolerance >= 0 and 0 < self.last_width <= (self.first_width or SHARED_WIDTH) < np.inf):
             raise InputError("subspace needs a tolerance of 0 or more, and 0 < last_width <= first_width")
@@ -117,8 +122,13 @@ class Subspace:
         widths = np.geomspace(self.first_width or first_width, self.last_width, self.steps, dtype=np.float32)
         for window, part in zip(windows, job.part(0.05, 1).steps(len(windows)), strict=True):
             planes, side = first[:, *window], ensemble.box.side
-            canvases = to_canvas(planes, side), to_canvas(variance[:, *window], side, np.inf)
-            canvas = fill_with_ensemble(ensemble, *canvases, stride, float(self.tolerance), widths, part)
+            start, noise = to_canvas(planes, side), to_canvas(variance[:, *window], side, np.inf)
+            canvas = start
+            for turn in part.steps(self.rounds):
+                canvas = np.where(np.isfinite(noise), start, canvas)
+                canvas = fill_with_ensemble(
+                    ensemble, canvas, noise, stride, float(self.tolerance), widths, turn
+                )
             sums[:, *window] += from_canvas(canvas, planes.shape)
             counts[:, *window] += 1
         return sums / counts

@@ -15,10 +15,12 @@ from fewlux.core.job import Job
 from fewlux.kernels.patches import to_batches
 from fewlux.priors.ensemble import FOLDINGS, Ensemble, Folding
 
-# The bases are fitted to codes this much denser than those that choose the pair. With so few terms alone,
-# the finer atoms are left to chance, and the ensemble rebuilds photographs worse than a cosine basis.
+# A whole ensemble's bases are fitted to codes this much denser than those that choose the pair. With so few
+# terms alone, the finer atoms are left to chance, and it rebuilds photographs worse than a cosine basis does.
 DENSER_FIT = 4
 ROUNDS = 24
+# Pairs that are added to an ensemble can be specialists: they fit the sparse codes alone, and for longer.
+SPECIALIST_ROUNDS = 80
 ANNEALED_ROUNDS = 12
 BATCHES_A_TASK = 256
 
@@ -30,7 +32,7 @@ def _polar(matrix: np.ndarray) -> np.ndarray:
 
 
 def _improve(
-    ensemble: Ensemble, patches: np.ndarray, members: np.ndarray, pair: int
+    ensemble: Ensemble, patches: np.ndarray, members: np.ndarray, terms: int, pair: int
 ) -> tuple[np.ndarray, ...]:
     """One round for one pair: sparse codes of its patches, then the bases that fit those codes best."""
     left, right, own = ensemble.lefts[pair], ensemble.rights[pair], patches[members == pair]
@@ -40,7 +42,7 @@ def _improve(
     codes = (left.T @ half).reshape(len(left), len(own), len(right))
     sizes = np.abs(codes)
     ranked = np.sort(sizes.transpose(1, 0, 2).reshape(len(own), ensemble.box.size))
-    codes *= sizes >= ranked[:, -DENSER_FIT * ensemble.sparsity, np.newaxis]
+    codes *= sizes >= ranked[:, -terms, np.newaxis]
     # A slight pull to the old bases settles the directions that no code uses.
     left = _polar((half @ codes.reshape(rows.shape).T).astype(np.float64) + 1e-4 * left).astype(np.float32)
     fit = (left.T @ rows).reshape(-1, len(right)).T @ codes.reshape(-1, len(right))
@@ -67,7 +69,12 @@ def _errors(ensemble: Ensemble, batches: np.ndarray, start: int) -> np.ndarray:
 
 
 def train_ensemble(
-    patches: np.ndarray, layout: str, count: int, job: Job, on_round: Callable[[int, float], None]
+    patches: np.ndarray,
+    layout: str,
+    count: int,
+    specialists: bool,
+    job: Job,
+    on_round: Callable[[int, float], None],
 ) -> Ensemble:
     """`count` pairs for ``(patches, channel, frame, y, x)`` values of about 0 to 1."""
     random, channels = np.random.default_rng(job.seed), patches.shape[1]
@@ -83,8 +90,9 @@ def train_ensemble(
         [],
     )
     members = random.integers(count, size=len(patches))
-    for turn, part in enumerate(job.steps(ROUNDS), 1):
-        pairs = part.part(0, 0.5).map(partial(_improve, ensemble, patches, members), range(count))
+    rounds, terms = (SPECIALIST_ROUNDS, sparsity) if specialists else (ROUNDS, DENSER_FIT * sparsity)
+    for turn, part in enumerate(job.steps(rounds), 1):
+        pairs = part.part(0, 0.5).map(partial(_improve, ensemble, patches, members, terms), range(count))
         lefts, rights = map(np.array, zip(*pairs, strict=True))
         ensemble = replace(ensemble, lefts=lefts, rights=rights)
         parts = part.part(0.5, 1).map(

@@ -107,5 +107,5 @@ def train(
         if method == "auto":
             prior: Any = train_mixture(patches, count, job, report)
         else:
-            prior = train_ensemble(patches, layout, count, job, report)
+            prior = train_ensemble(patches, layout, count, base is not None, job, report)
     return prior if base is None else base.extended(prior)

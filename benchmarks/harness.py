@@ -55,7 +55,9 @@ def remembered(key, work):
 def peak_memory(code):
     """The peak resident memory, in GB, of a new process that runs `code`, and its wall time. Linux only."""
     report = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    output, seconds = timed(subprocess.check_output, [sys.executable, "-c", code + report], cwd=Path(__file__).parent)
+    output, seconds = timed(
+        subprocess.check_output, [sys.executable, "-c", code + report], cwd=Path(__file__).parent
+    )
     return int(output.split()[-1]) * 1024 / 1e9, seconds
 
 

@@ -1,4 +1,4 @@
-"""The fast path of the subspace method, against the paper's own terms: Kronecker matrices and pseudo-inverses."""
+"""The fast path of the subspace method, against Kronecker matrices and pseudo-inverses."""
 
 import numpy as np
 import pytest

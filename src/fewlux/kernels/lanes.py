@@ -22,6 +22,9 @@ LANES = 16
 Pointer = Any
 Lanes = Any
 
+# Kernels call an intrinsic without its first parameter, which a type checker cannot know.
+_primitive: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
+
 _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 _FLOATS, _INTS = ir.VectorType(_FLOAT, LANES), ir.VectorType(_INT, LANES)
 _FLAGS = ("contract", "nsz")
@@ -156,13 +159,13 @@ def _first(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.icmp_signed("<", _INTS(list(range(LANES))), _broadcast(builder, count))
 
 
-@intrinsic
+@_primitive
 def at(typing: Any, memory: Any, index: Any) -> Any:
     """A pointer to a flat index of an array or pointer."""
     return types.CPointer(memory.dtype)(memory, index), _element
 
 
-@intrinsic
+@_primitive
 def load(typing: Any, memory: Any, index: Any) -> Any:
     def emit(*call: Any) -> Any:
         return call[1].load(_vector(*call), align=4)
@@ -170,7 +173,7 @@ def load(typing: Any, memory: Any, index: Any) -> Any:
     return _lanes(memory, index), emit
 
 
-@intrinsic
+@_primitive
 def store(typing: Any, memory: Any, index: Any, value: Any) -> Any:
     def emit(*call: Any) -> None:
         call[1].store(call[3][2], _vector(*call), align=4)
@@ -178,7 +181,7 @@ def store(typing: Any, memory: Any, index: Any, value: Any) -> Any:
     return types.none(memory, index, value), emit
 
 
-@intrinsic
+@_primitive
 def load_first(typing: Any, memory: Any, index: Any, count: Any) -> Any:
     """`count` values, and zeros in the other lanes."""
 
@@ -189,7 +192,7 @@ def load_first(typing: Any, memory: Any, index: Any, count: Any) -> Any:
     return _lanes(memory, index, count), emit
 
 
-@intrinsic
+@_primitive
 def gather(typing: Any, memory: Any, index: Any, rows: Any, columns: Any) -> Any:
     """``memory[index + rows[lane] + columns[lane]]``, for two pointers to int32."""
 

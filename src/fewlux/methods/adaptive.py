@@ -1,4 +1,4 @@
-"""The default for missing pixels: a Gaussian mixture, refitted to the image and to groups of similar patches."""
+"""The default for missing pixels: a Gaussian mixture, refitted to the image and to similar patches."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -55,7 +55,10 @@ def _swept(linear: np.ndarray, samples: Samples, job: Job) -> np.ndarray:
     groups = zip(
         np.split(samples.values, count), samples.known, np.split(linear, count), job.steps(count), strict=True
     )
-    swept = np.concatenate([sweep_planes(*group, SWEEP_ROUNDS[job.effort], part) for *group, part in groups])
+    rounds = SWEEP_ROUNDS[job.effort]
+    swept = np.concatenate(
+        [sweep_planes(values, known, base, rounds, part) for values, known, base, part in groups]
+    )
     return np.where(samples.variance == 0, samples.values, swept)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -40,9 +41,9 @@ class Samples:
         """
         planes, outer = self.values.copy(), self.values.shape[1:-2]
         groups = planes.reshape(len(self.known), -1, *planes.shape[1:])
-        sampled = self.known.any(axis=(-2, -1))
+        sampled: Any = self.known.any(axis=(-2, -1))
 
-        def fill(index: tuple[int, ...]) -> None:
+        def fill(index: tuple[Any, ...]) -> None:
             frame = np.ascontiguousarray(groups[index[0], :, *index[1:]])
             fill_linear(frame, self.known[index])
             groups[index[0], :, *index[1:]] = frame

@@ -25,7 +25,7 @@ STRIDES = {"fast": 4, "balanced": 2, "best": 1}
 
 
 def share_brightness(planes: np.ndarray, samples: Samples, job: Job) -> np.ndarray:
-    """A better first estimate for colours that were interpolated apart: all take the detail that any one saw."""
+    """A better start for colours that were interpolated apart: all take the detail that any one saw."""
     from scipy.ndimage import gaussian_filter
 
     seen = samples.known.sum(axis=0, keepdims=True, dtype=np.float32)

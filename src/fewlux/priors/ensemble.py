@@ -21,8 +21,8 @@ from fewlux.kernels.lanes import LANES, aligned
 class Folding:
     """How the paper folds a patch to a matrix for one kind of data.
 
-    `outer` is the patch's frames or views. Of its axes ``(channel, frame, y, x)``, `down` run along the matrix's
-    rows and `across` along its columns. Training keeps `sparsity` coefficients of a colour patch.
+    `outer` is the patch's frames or views. Of its axes ``(channel, frame, y, x)``, `down` run down the
+    matrix and `across` across it. Training keeps `sparsity` coefficients of a colour patch.
     """
 
     side: int
@@ -61,7 +61,7 @@ class Ensemble:
     objective
         The mean squared error of a patch after each round of the latest training.
     layout
-        ``"image"`` (12x12, or 12x36 in colour), ``"video"`` (8x24 or 24x24) or ``"lightfield"`` (25x25 or 75x25).
+        ``"image"`` (12x12, or 12x36 in colour), ``"video"`` (8x24, 24x24) or ``"lightfield"`` (25x25, 75x25).
     """
 
     kind: ClassVar[str] = "ensemble"

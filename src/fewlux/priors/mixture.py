@@ -35,7 +35,7 @@ class Mixture:
     weights
         How often each component occurs.
     objective
-        The mean negative log-likelihood of a value, up to a constant, after each round of the latest training.
+        The mean negative log-likelihood of a value, up to a constant, after each round of training.
     """
 
     kind: ClassVar[str] = "mixture"

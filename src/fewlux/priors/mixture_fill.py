@@ -106,7 +106,7 @@ def _across_channels(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The components for patches that span the channels, and the covariance of the channels alone.
 
-    The first principal axis has the components as they are. Weaker ones follow them by half, and are smoother.
+    The first principal axis has the components as they are. Weaker ones half follow them, and are smoother.
     """
     colours = np.einsum("j,ja,jb->jab", ratios / ratios.mean(), axes, axes).astype(np.float32)
     average = np.average(covariances, axis=0, weights=weights)

@@ -11,8 +11,8 @@ from fewlux.kernels.canvas import Box, from_canvas, to_canvas
 from fewlux.kernels.low_rank import DEGREE, add_shrunk_groups
 from fewlux.kernels.matching import Search
 
-# How much an eigenvalue at the edge of the noise is shrunk further. The optimal rule for one matrix shrinks far
-# more, but averaging overlapping patches already removes what noise is kept, and cannot undo a bias.
+# How much an eigenvalue at the edge of the noise is shrunk further. The optimal rule for one matrix shrinks
+# far more, but averaging overlapping patches already removes what noise is kept, and cannot undo a bias.
 BIAS = 0.1
 
 
@@ -31,7 +31,7 @@ def _shrinkage(aspect: float, steepness: float) -> tuple[float, np.ndarray]:
 
 @dataclass(frozen=True)
 class Grouping:
-    """The patches' side, the distance between reference patches, and how their groups are found, and their depth."""
+    """The patches' side, the distance between references, how groups are found, and the patches' depth."""
 
     side: int
     stride: int
@@ -39,7 +39,7 @@ class Grouping:
     frames: int = 1
 
     def through_time(self) -> "Grouping":
-        """The like of this for a sequence: patches two frames deep, matched in a smaller window of more frames."""
+        """For a sequence: patches two frames deep, matched in a smaller window of more frames."""
         search = replace(self.search, height=16, width=16, frames=self.search.width // 4 - 1)
         return Grouping(max(self.side - 2, 5), self.stride, search, 2)
 

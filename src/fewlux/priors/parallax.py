@@ -4,7 +4,7 @@ At the right disparity, the samples of all views line up as one dense image; at 
 """
 
 import numpy as np
-from scipy.ndimage import gaussian_filter, minimum_filter
+from scipy.ndimage import gaussian_filter
 
 from fewlux.core.job import Job
 from fewlux.kernels.shear import pool_samples, sample_views
@@ -33,7 +33,7 @@ class _Sweep:
         self.width = POOLING * max(1, known.sum(axis=0).mean() ** -0.5)
 
     def pooled(self, values: np.ndarray, disparity: float) -> np.ndarray:
-        """The local mean of ``(samples, c)`` values that are lined up at `disparity`, and last, their weight."""
+        """The local sums of ``(samples, c)`` values lined up at `disparity`, and last, their weight."""
         sums = np.zeros((values.shape[1] + 1, *self.shape[1:]), np.float32)
         pool_samples(self.places, values, disparity * self.steps, sums)
         return _blur(sums, self.width) + np.float32(1e-3) * _blur(sums, 4 * self.width)
@@ -69,20 +69,24 @@ def sweep_planes(
     )
     odds = (costs.min(axis=0) / costs) ** np.float32(SHARPNESS)
     odds /= odds.sum(axis=0)
-    estimate, residual = np.zeros_like(base), samples
 
-    for part in job.part(0.5, 1).steps(rounds):
+    def seen(amounts: np.ndarray, part: Job) -> np.ndarray:
+        """What each view sees of `amounts` pooled at the likely disparities, and last, their weight."""
 
-        def layer(index: int, residual: np.ndarray = residual) -> np.ndarray:
-            sums = sweep.pooled(residual, disparities[index])
+        def layer(index: int) -> np.ndarray:
+            sums = sweep.pooled(amounts, disparities[index])
             return sums * (odds[index] / (sums[-1] + 1e-12))
 
-        layers = np.array(list(part.map(layer, range(count))))
-        sums = np.zeros((len(values) + 1, *views.shape), np.float32)
-        part.run(
-            lambda view: sample_views(layers, np.outer(disparities, sweep.steps[view]), view, sums),
-            range(len(views)),
+        layers = np.array(list(part.part(0, 0.6).map(layer, range(count))))
+        sums, shifts = (
+            np.zeros((len(values) + 1, *views.shape), np.float32),
+            disparities[:, None] * sweep.steps[:, None],
         )
-        estimate += (sums[:-1] + 1e-3 * base * (residual is samples)) / (sums[-1] + 1e-3)
-        residual = samples - estimate[:, views].T
+        part.part(0.6, 1).run(lambda view: sample_views(layers, shifts[view], view, sums), range(len(views)))
+        return sums
+
+    estimate = np.zeros_like(base)
+    for turn, part in enumerate(job.part(0.5, 1).steps(rounds)):
+        sums = seen(np.ascontiguousarray(samples - estimate[:, views].T), part)
+        estimate += (sums[:-1] + (0 if turn else 1e-3 * base)) / (sums[-1] + 1e-3)
     return estimate.reshape(values.shape)

@@ -16,7 +16,7 @@ PIXELS_A_TASK = 8192
 def fill_spectra(
     pilot: np.ndarray, values: np.ndarray, variance: np.ndarray, rounds: int, job: Job
 ) -> np.ndarray:
-    """Better ``(c, ..., y, x)`` planes than `pilot`, given `values` wherever their noise `variance` is finite."""
+    """Better planes than `pilot`, given `values` wherever their noise `variance` is finite."""
     bands, rank = len(pilot), min(MOST_SHAPES, len(pilot) // 3)
     values, variance = values.reshape(bands, -1), variance.reshape(bands, -1)
     known, estimate = np.isfinite(variance), pilot.reshape(bands, -1).copy()

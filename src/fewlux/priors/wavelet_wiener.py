@@ -10,7 +10,7 @@ CAUTION = 1.3
 
 
 def wavelet_wiener(planes: np.ndarray, variance: np.ndarray) -> np.ndarray:
-    """``(c, y, x)`` planes, with each wavelet coefficient shrunk by the share of noise in its neighbourhood."""
+    """``(c, y, x)`` planes, with each wavelet coefficient shrunk by the share of noise round it."""
     wavelets = Wavelets(planes.shape[1:], "sym4", 5)
     coefficients = wavelets.analyse(planes, "symmetric")
     noise = CAUTION * wavelets.at_coefficients(np.broadcast_to(variance, planes.shape))

@@ -16,9 +16,9 @@ from fewlux.methods.table import resolve_method
 from fewlux.tasks.load import open_prior
 from fewlux.tasks.masks import known_planes, require_samples
 from fewlux.tasks.noise_model import Noise, NoiseModel
+from fewlux.tasks.planes import checked_planes
 from fewlux.tasks.result import Result
 from fewlux.tasks.scan import Scan
-from fewlux.tasks.planes import checked_planes
 
 
 def denoise(

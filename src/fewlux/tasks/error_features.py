@@ -38,7 +38,7 @@ def error_features(estimate: np.ndarray, known: np.ndarray) -> Iterator[np.ndarr
     contrasts = [np.log(_blur(energy, width) + FLAT) for width in (1, 2.5, 6)]
     yield from contrasts
     yield np.log(_blur(own, 2.5) + FLAT)
-    # Inside a gap the result is smooth whatever was there, so the contrast at the samples round it counts too.
+    # Inside a gap the result is smooth whatever was there, so the contrast round the gap counts too.
     around, apart = (
         np.abs(_widely(_widely(energy * share))) / (np.abs(_widely(_widely(share))) + 1e-6),
         _distances(known),

@@ -29,7 +29,7 @@ def _unclipped(regions: np.ndarray) -> np.ndarray:
 
 
 def _floor(patches: np.ndarray) -> float:
-    """The mean of the largest set of least eigenvalues that lie evenly about their mean, as those of noise do.
+    """The mean of as many of the least eigenvalues as lie evenly about their mean, as those of noise do.
 
     Chen, Zhu and Heng, "An Efficient Statistical Method for Image Noise Level Estimation", 2015.
     """
@@ -51,7 +51,7 @@ def _from_patches(plane: np.ndarray, known: np.ndarray, units: Units) -> float |
     if len(patches) < LEAST_PATCHES // 2:
         return 0.0
     variance, contrast = _floor(patches), patches.var(axis=1)
-    # Fine texture passes for noise, so look again where there is little else; noise alone rarely exceeds this.
+    # Fine texture passes for noise, so look again at the patches that hold little more than noise.
     for _ in range(2):
         quiet = patches[contrast < 2.5 * variance]
         variance = _floor(quiet) if len(quiet) >= LEAST_PATCHES else variance
@@ -83,7 +83,7 @@ def _from_neighbours(planes: np.ndarray, known: np.ndarray, units: Units) -> flo
     basis = np.linalg.qr(np.stack([dy**0, dy, dx, dy * dx, dy**2, dx**2], axis=-1), "complete")[0][..., 6:]
     residuals = np.einsum("cnk,nkj->cnj", values[:, free], basis)
     # Noise is the same along every mix of the channels, and the picture is weakest along one.
-    energies, mixes = np.linalg.eigh(np.tensordot(residuals, residuals, [(1, 2), (1, 2)]))
+    energies, mixes = np.linalg.eigh(np.tensordot(residuals, residuals, ((1, 2), (1, 2))))
     weakest = mixes[:, np.argmax(energies > 1e-6 * energies[-1])]
     squares = np.square(np.tensordot(weakest, residuals, 1)).sum(axis=1)
     return float(np.quantile(squares, 0.1) / chdtri(NEIGHBOURS - 6, 0.9))

@@ -74,7 +74,7 @@ class Scan:
         return samples
 
     def _reaching_samples(self, window: Window) -> Window:
-        """`window`, widened until every channel has a sample in it. Anchors already see to that in a still."""
+        """`window`, widened until every channel has a sample in it. In a still, anchors see to that."""
         more = 1
         while self.anchors is None and not all(plane[window].any() for plane in self.known):
             window, more = widen(window, self.planes.shape, CELL * more, more), 2 * more

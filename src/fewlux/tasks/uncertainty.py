@@ -159,8 +159,8 @@ def _calibrate(scan: Scan, fitted: Fitted, result: np.ndarray, units: Units, job
     if not patterned or not len(stand_in[1]):
         slopes = _fit(real)
         return _Calibration(slopes, *_levels(real, slopes))
-    # A sample held back from a line or a grid has other neighbours than a missing pixel has. The stand-in shows
-    # how the errors of the two compare, and how they grow into a gap.
+    # A sample held back from a line or a grid has other neighbours than a missing pixel has. The stand-in
+    # shows how the errors of the two compare, and how they grow into a gap.
     both = np.concatenate(stand_in)
     for table in (both, *stand_in):
         table[:, 1] = 0

@@ -145,8 +145,9 @@ def test_a_huge_image_is_refused_from_its_header():
 FULL_DISK = """
 import pathlib, resource, signal, numpy, fewlux.io
 signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-image = numpy.random.default_rng(0).integers(0, 255, (90, 90, 3), "uint8")
+clip = numpy.random.default_rng(0).integers(0, 255, (3, 90, 90, 3), "uint8")
 for path in sorted(pathlib.Path().iterdir()):
+    image = fewlux.io.Picture(clip, "tyxc") if path.suffix in (".mkv", ".mp4", ".y4m") else clip[0]
     whole = path.with_stem("whole")
     fewlux.io.write(whole, image)
     size = whole.stat().st_size
@@ -164,7 +165,10 @@ for path in sorted(pathlib.Path().iterdir()):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
 def test_a_full_disk_leaves_the_earlier_file():
-    paths = [Path(f"a.{kind}") for kind in ("bmp", "exr", "hdr", "jpg", "npy", "png", "ppm", "tif")]
+    paths = [
+        Path(f"a.{kind}")
+        for kind in ["bmp", "exr", "hdr", "jpg", "mkv", "mp4", "npy", "png", "ppm", "tif", "y4m"]
+    ]
     for path in paths:
         path.write_text("earlier")
     run = subprocess.run([sys.executable, "-Bc", FULL_DISK], capture_output=True, text=True)

@@ -147,6 +147,14 @@ def test_a_truncated_video_is_never_a_shorter_one(noise, name, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_rate_that_matroska_cannot_time_is_refused(noise):
+    fast = Metadata(frame_rate=Fraction(10_000))
+    with pytest.raises(InputError, match=r"more than 1000 frames a second; use .*\.mp4"):
+        write("a.mkv", noise((3, 8, 8)), axes="tyx", metadata=fast)
+    write("a.mp4", noise((3, 8, 8)), axes="tyx", metadata=fast)
+    assert decode("a.mp4")[2].time == pytest.approx(2e-4)
+
+
 def test_a_missing_extra_is_one_line():
     script = "import sys; sys.modules['av'] = None; from fewlux.cli import main; main(sys.argv[1:])"
     write("a.npy", np.zeros((2, 8, 8), np.uint8))

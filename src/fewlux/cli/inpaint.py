@@ -105,9 +105,8 @@ def inpaint(
     }
     if report is not None:
         given = {"known": known, "missing": missing, "missing value": missing_value, "prior": prior}
-        assessment.write_report(
-            report, source, {"input": source, "output": output, **given, **facts, "seed": seed}
-        )
+        chosen = {"method": method, "effort": effort, "stride": stride, "seed": seed}
+        assessment.write_report(report, source, {"input": source, "output": output} | given | facts | chosen)
     written, estimate = ", ".join(filter(None, (output, uncertainty, report))), assessment.estimated_psnr
     closing_line(written, started, *facts.values(), f"estimated PSNR {estimate:.1f} dB" if estimate else "")
 

@@ -43,7 +43,7 @@ def examples(
             if part.axes != first.axes:
                 raise InputError(
                     f"{path} has the axes {part.axes}, but {first_path} has {first.axes}; "
-                    "train on one kind, then add the other with --extend"
+                    "train on one kind at a time"
                 )
             yield part.array
 

@@ -1,5 +1,6 @@
 """The one table of file formats, and what each can hold."""
 
+import math
 import os
 from dataclasses import dataclass
 from importlib import import_module
@@ -16,6 +17,7 @@ INTEGERS = tuple(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u"
 EVERY_TYPE = ("bool", *INTEGERS, "float16", "float32", "float64")
 VIDEO_TYPES = ("uint8", "uint16")
 LONGEST_VIDEO_SIDE = 16_000
+CLIP = ("tyxc",)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Format:
     longest_side: int = 1_000_000
     layouts: tuple[str, ...] = ("yxc",)
     lossy: bool = False
+    highest_rate: float = math.inf
 
     def family(self) -> ModuleType:
         """The module with its ``read`` and ``write``; if it `streams`, ``open_source`` and ``writing``."""
@@ -70,6 +73,8 @@ class Format:
             return f"{picture.channels} channel{'s' * (picture.channels > 1)}"
         if max(picture.array.shape[picture.named_axes.index(letter)] for letter in "yx") > self.longest_side:
             return f"a side of more than {self.longest_side} pixels"
+        if (picture.metadata.frame_rate or 0) > self.highest_rate:
+            return f"more than {self.highest_rate} frames a second"
         return None
 
 
@@ -78,9 +83,11 @@ FORMATS = (
     Format("TIFF", (".tif", ".tiff"), "tiff", EVERY_TYPE, layouts=()),
     Format("EXR", (".exr",), "exr", ("float16", "float32", "uint32"), range(1, 1025)),
     Format("NumPy", (".npy",), "npy", EVERY_TYPE, layouts=()),
-    Format("Matroska", (".mkv",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, ("tyxc",)),
-    Format("MP4", (".mp4",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, ("tyxc",)),
-    Format("Y4M", (".y4m",), "video", VIDEO_TYPES, (1, 3), LONGEST_VIDEO_SIDE, ("tyxc",)),
+    Format(
+        "Matroska", (".mkv",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, CLIP, highest_rate=1000
+    ),
+    Format("MP4", (".mp4",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, CLIP),
+    Format("Y4M", (".y4m",), "video", VIDEO_TYPES, (1, 3), LONGEST_VIDEO_SIDE, CLIP),
     Format("JPEG", (".jpg", ".jpeg"), "raster", ("uint8",), (1, 3), 65500, lossy=True),
     Format("HDR", (".hdr",), "hdr", ("float32",), (3,), 32767, lossy=True),
     Format("BMP", (".bmp",), "raster", ("uint8",), (1, 3), 65535),

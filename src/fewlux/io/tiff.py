@@ -255,8 +255,9 @@ def _hyperstack(picture: Picture) -> dict[str, Any]:
     if axes not in ("tyx", "tyxc", "zyx", "zyxc") or 1 in picture.array.shape or metadata.icc_profile:
         return {}
     entries: dict[str, Any] = {"finterval": float(1 / metadata.frame_rate)} if metadata.frame_rate else {}
-    if metadata.pixel_size and metadata.unit:
-        entries["unit"] = metadata.unit.replace("\N{MICRO SIGN}", "u")
+    unit = metadata.unit.replace("\N{MICRO SIGN}", "u")
+    if metadata.pixel_size and unit and unit.isascii():
+        entries["unit"] = unit
     return {"imagej": entries}
 
 

@@ -122,3 +122,9 @@ def test_training_takes_the_papers_layouts(colour, pan, sampled, layout, shapes)
         assert prior.objective[-1] < prior.objective[0]
     with pytest.raises(ValueError, match="layout"):
         fewlux.inpaint(colour, sampled(colour.shape[:2], 0.5), method="subspace", prior=prior)
+
+
+def test_a_gap_across_windows_is_bridged():
+    fade = np.arange(60.0)[:, None, None] + np.zeros((4, 5))
+    filled = fewlux.inpaint(fade, missing=(fade > 10) & (fade < 45), axes="tyx", method="delaunay")
+    np.testing.assert_allclose(filled, fade, atol=1e-4)

@@ -4,7 +4,7 @@ import numpy as np
 
 from fewlux.core.job import Job
 from fewlux.core.numbers import cast
-from fewlux.core.tiles import Window, run_tiles, tile_side, widen, within
+from fewlux.core.tiles import TILE_FRAMES, Window, run_tiles, tile_side, widen, within
 from fewlux.core.units import WIDEST_OUTLIER, Units
 from fewlux.methods.samples import Fitted, Samples, Survey
 from fewlux.tasks.noise_model import NoiseModel
@@ -75,6 +75,13 @@ class Scan:
 
     def _reaching_samples(self, window: Window) -> Window:
         """`window`, widened until every channel has a sample in it. In a still, anchors see to that."""
+        if self.planes.ndim == 4:
+            # A run of missing frames is bridged from both its ends, if they are near.
+            frames = widen(window, self.planes.shape, 0, 2 * TILE_FRAMES)[0]
+            sampled = frames.start + np.flatnonzero(self.known[:, frames, *window[1:]].any(axis=(0, 2, 3)))
+            first = max(sampled[sampled <= window[0].start], default=window[0].start)
+            last = min(sampled[sampled >= window[0].stop - 1], default=window[0].stop - 1)
+            window = (slice(first, last + 1), *window[1:])
         more = 1
         while self.anchors is None and not all(plane[window].any() for plane in self.known):
             window, more = widen(window, self.planes.shape, CELL * more, more), 2 * more

@@ -34,10 +34,12 @@ class Camera:
     decimal: str | None
     skip_rows: int
 
-    def measurement(self, source: str) -> "Measurement":
+    def measurement(self, source: str, shift: int, axes: str | None) -> "Measurement":
         """What `source` holds: a whole measurement if no option is given, or else this camera's readings."""
         if not any(getattr(self, field.name) for field in fields(self)):
-            return _saved(source)
+            return _saved(source, shift, axes)
+        if shift:
+            raise InputError("--shift goes with a file of meas and mask, not with --shape and its options")
         if self.shape is None or (self.patterns is None) == (self.rows is None):
             raise InputError("a camera's readings need --shape, and either --patterns or --rows")
         for option, needed in ONLY_WITH.items():
@@ -101,13 +103,21 @@ class Camera:
         return indices - self.one_based
 
 
-def _saved(source: str) -> "Measurement":
-    if not source.lower().endswith(".npz"):
-        raise InputError(
-            f"{source} is not from `fewlux measure`; for readings, give --shape, and --patterns or --rows"
-        )
+def _saved(source: str, shift: int, axes: str | None) -> "Measurement":
     from fewlux.core.archive import load_archive
+    from fewlux.io.arrays import MissingArrayError
+    from fewlux.io.snapshots import read_snapshots
 
+    advice = "for readings, give --shape, and --patterns or --rows"
+    if not source.lower().endswith((".npz", ".mat")):
+        raise InputError(f"{source} is not from `fewlux measure`; {advice}")
+    try:
+        return read_snapshots(source, shift=shift, outer=re.sub("[yx]", "", (axes or "").lower()))
+    except MissingArrayError as error:
+        if source.lower().endswith(".mat"):
+            raise InputError(f"{error}, as coded snapshots do; {advice}") from error
+    if shift:
+        raise InputError(f"--shift goes with a file of meas and mask, and {source} is not one")
     return fewlux.Measurement.from_archive(load_archive(source))
 
 

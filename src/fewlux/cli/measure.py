@@ -1,6 +1,7 @@
 """``fewlux measure``."""
 
 import time
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -16,11 +17,20 @@ def measure(
     source: options.Input,
     output: Annotated[str, Option("--output", "-o", metavar="FILE.npz", help="The measurement to write.")],
     sensing: Annotated[
-        str, Option(metavar="NAME", help="hadamard, gaussian, pixels, fourier, sequency or wavelet-gaussian.")
+        str,
+        Option(
+            metavar="NAME",
+            help="hadamard, gaussian, pixels, fourier, sequency, wavelet-gaussian or snapshot.",
+        ),
     ] = "hadamard",
     rate: Annotated[
-        float, Option(metavar="R", help="Readings for each pixel, above 0 and at most 1.")
-    ] = 0.25,
+        float | None,
+        Option(metavar="R", help="Readings for each pixel, above 0 and at most 1; 0.25 by default."),
+    ] = None,
+    frames: Annotated[
+        int | None, Option(metavar="N", help="Frames in a snapshot; by default 8, or all views or bands.")
+    ] = None,
+    shift: Annotated[int, Option(metavar="N", help="A snapshot's prism moves each band N pixels right.")] = 0,
     block: Annotated[
         int | None, Option(metavar="N", help="The side of a block, for hadamard and gaussian; 32 by default.")
     ] = None,
@@ -37,9 +47,17 @@ def measure(
     check_outputs([output], [source], force=force)
     picture = fewlux.read(source, axes=axes)
     taken = fewlux.measure(
-        picture.array, sensing, rate=rate, block=block, snr_db=snr_db, axes=picture.named_axes, seed=seed
+        picture.array,
+        sensing,
+        rate=rate,
+        block=block,
+        frames=frames,
+        shift=shift,
+        snr_db=snr_db,
+        axes=picture.named_axes,
+        seed=seed,
     )
-    taken.save(output)
+    replace(taken, frame_rate=picture.metadata.frame_rate).save(output)
     closing_line(
         output,
         started,

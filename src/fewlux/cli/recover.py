@@ -15,6 +15,7 @@ from fewlux.cli.terminal import closing_line, progress_bar
 from fewlux.core.errors import InputError
 
 if TYPE_CHECKING:
+    from fewlux.io import Metadata
     from fewlux.sensing import Measurement
 
 
@@ -22,7 +23,8 @@ def recover(
     source: Annotated[
         str,
         Argument(
-            metavar="FILE", help="From `fewlux measure`, or a camera's readings: .npy, .npz, .mat or CSV."
+            metavar="FILE",
+            help="From `fewlux measure`, or a camera's readings or snapshots: .npy, .npz, .mat or CSV.",
         ),
     ],
     output: options.Output,
@@ -49,6 +51,9 @@ def recover(
     skip_rows: Annotated[
         int, Option(metavar="N", min=0, help="Leave out the first N rows of numbers, such as wavelengths.")
     ] = 0,
+    shift: Annotated[
+        int, Option(metavar="N", min=0, help="For meas and mask: a prism moved each band N pixels right.")
+    ] = 0,
     method: options.Method = "auto",
     effort: options.Effort = "balanced",
     noise: Annotated[str, Option(metavar="LEVEL", help="A reading's standard deviation, or auto.")] = "auto",
@@ -60,7 +65,7 @@ def recover(
     seed: options.Seed = 0,
     force: options.Force = False,
 ) -> None:
-    """Rebuild an image from compressive measurements.
+    """Rebuild an image or a sequence from compressive measurements or coded snapshots.
 
     FILE:NAME picks one variable of an .npz or .mat file, or some columns of a table.
     """
@@ -84,7 +89,7 @@ def recover(
         decimal,
         skip_rows,
     )
-    taken = camera.measurement(source)
+    taken = camera.measurement(source, shift, axes)
     letters = taken.axes(axes)
     dtype = _writable_type(output, taken, letters, dtype)
     level: float | str = noise
@@ -105,7 +110,7 @@ def recover(
             progress=progress,
             full_output=True,
         )
-    result = fewlux.io.Picture(outcome.image, letters)
+    result = fewlux.io.Picture(outcome.image, letters, _metadata(taken))
     fewlux.write(output, result)
     readings = f"{taken.sensing.count} readings (rate {taken.rate:.3g})"
     readings += f", {taken.missing} NaN left out" * bool(taken.missing)
@@ -113,15 +118,20 @@ def recover(
     closing_line(output, started, describe(output, result), readings, *assumed)
 
 
+def _metadata(taken: "Measurement") -> "Metadata":
+    return fewlux.io.Metadata(frame_rate=taken.frame_rate)
+
+
 def _writable_type(output: str, taken: "Measurement", axes: str, dtype: str | None) -> str:
     """`dtype`; or else float32, or the type of the image that was measured if the format holds no floats."""
     from fewlux.core.numbers import result_type
 
-    sizes = dict(zip("yxc", (*taken.sensing.shape, *taken.values.shape[1:]), strict=False))
-    shape = tuple(sizes[letter] for letter in axes)
+    shape = tuple(taken.sizes[letter] for letter in axes)
     chosen = dtype or "float32"
     try:
-        fewlux.io.check_writable(output, shape, result_type(chosen, chosen), axes=axes)
+        fewlux.io.check_writable(
+            output, shape, result_type(chosen, chosen), axes=axes, metadata=_metadata(taken)
+        )
     except InputError:
         if dtype or taken.image_type is None:
             raise

@@ -19,6 +19,10 @@ from fewlux.sensing.checks import require_room
 TABLES = (".csv", ".tsv", ".txt", ".dat")
 
 
+class MissingArrayError(InputError):
+    """A file lacks an array that was asked for."""
+
+
 def split_source(source: str) -> tuple[Path, str | None]:
     """``FILE`` or ``FILE:NAME`` as the file and the name."""
     file, colon, name = source.rpartition(":")
@@ -59,16 +63,30 @@ def read_array(source: str, *, decimal: str | None = None) -> np.ndarray:
     return np.atleast_1d(array.squeeze())
 
 
-def _variables(path: Path) -> dict[str, Any]:
+def read_arrays(source: str, *names: str) -> list[np.ndarray]:
+    """The arrays with these names in an ``.npz`` or ``.mat`` file."""
+    if not Path(source).is_file():
+        raise InputError(f"{source} does not exist or is not a file")
+    try:
+        arrays = dict(_numeric(_variables(Path(source), list(names))))
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error
+    if absent := [name for name in names if name not in arrays]:
+        raise MissingArrayError(f"{source} has no array named {' or '.join(absent)}")
+    return [_only_or_named(arrays, name) for name in names]
+
+
+def _variables(path: Path, names: list[str] | None = None) -> dict[str, Any]:
     try:
         if path.suffix.lower() == ".npz":
             with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
-                return dict(file)
+                return {name: file[name] for name in file if names is None or name in names}
         from pymatreader import read_mat
 
         # It warns of every MATLAB object in the file, wanted or not.
         with warnings.catch_warnings(action="ignore"):
-            return {name: value for name, value in read_mat(str(path)).items() if not name.startswith("__")}
+            variables = read_mat(str(path), variable_names=names)
+        return {name: value for name, value in variables.items() if not name.startswith("__")}
     except (
         MatReadError,
         zipfile.BadZipFile,

@@ -7,17 +7,22 @@ image's own grain cannot be told from it, and counts too.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import uniform_filter
+from scipy.ndimage import gaussian_filter, laplace, uniform_filter
 
 from fewlux.methods.problem import Problem
 from fewlux.priors.wavelets import Wavelets
-from fewlux.sensing.base import Sensing
+from fewlux.sensing import Sensing, Series, Snapshot
+from fewlux.solvers import nesta
 
 ROUNDS = 8
 WINDOW = 7
 FLAT_SHARE = 0.3
 # Only noise that stands this many standard errors above zero is believed.
 DOUBT = 2.0
+# Frames of about this many pixels in all stand for a sequence.
+SURVEYED_PIXELS = 2**19
+# An image's own grain cannot be told from noise in the readings. Below about this level it is kept.
+GRAIN = 0.011
 
 
 @dataclass(frozen=True)
@@ -32,42 +37,84 @@ def assess(problem: Problem) -> Assessment:
     """It estimates the noise only if the problem does not give it."""
     if problem.noise == 0:
         return Assessment(0.0, np.zeros(len(problem.values)))
-    sensing, wavelets = problem.sensing, Wavelets(problem.sensing.shape, "db3", 4)
+    sensing, values = problem.sensing, problem.centred_values
+    shares = [(sensing, values)]
+    if isinstance(sensing, Series):
+        shares = sensing.shares(values)[:: -(-sensing.size // SURVEYED_PIXELS)]
+    errors, floors, doubts = np.stack([_survey(*share) for share in shares], axis=1)
+    noise = problem.noise
+    if noise is None:
+        weights = 1 / np.maximum(doubts, 1e-15) ** 2
+        noise = float(np.sqrt(max(np.average(floors, weights=weights) - DOUBT / np.sqrt(weights.sum()), 0)))
+    # A least-squares estimate takes up part of the noise, and more of it the less the prior predicts.
+    return Assessment(noise, noise**2 / np.sqrt(np.maximum(errors.mean(axis=0), noise**2 + 1e-30)))
+
+
+def noise_beyond_grain(problem: Problem) -> float:
+    """The problem's noise, or else an estimate that fades to zero where it might be the image's own grain."""
+    if problem.noise is not None:
+        return problem.noise
+    noise = assess(problem).noise
+    return noise * (noise**2 / (noise**4 + GRAIN**4) ** 0.5)
+
+
+def _survey(sensing: Sensing, values: np.ndarray) -> np.ndarray:
+    """For each channel: the variance by which a prediction misses, the floor, and its standard error."""
+    if isinstance(sensing, Snapshot):
+        return np.transpose([_in_exposure(sensing, row) for row in values])
+    wavelets = Wavelets(sensing.shape, "db3", 4)
     white = sensing.correct(
         np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (1, sensing.count))
     )
     coefficients = wavelets.analyse(white)
     gains = np.array([np.mean(wavelets.details(coefficients, n + 1) ** 2) for n in range(wavelets.levels)])
     if gains[0] < 0.7 * gains[:3].max():
-        surveys = [_in_measured_bands(sensing, wavelets, row, gains) for row in problem.centred_values]
-        errors, floors, doubts = np.transpose(surveys)
-    else:
-        surveys = [_under_aliasing(sensing, wavelets, row) for row in problem.centred_values]
-        errors, floors, doubts = np.transpose(surveys) * min(sensing.count, sensing.size) / np.sum(white**2)
-    noise = problem.noise
-    if noise is None:
-        weights = 1 / np.maximum(doubts, 1e-15) ** 2
-        noise = float(np.sqrt(max(np.average(floors, weights=weights) - DOUBT / np.sqrt(weights.sum()), 0)))
-    # A least-squares estimate takes up part of the noise, and more of it the less the prior predicts.
-    return Assessment(noise, noise**2 / np.sqrt(np.maximum(errors, noise**2 + 1e-30)))
+        return _in_measured_bands(sensing, values)
+    surveys = [_under_aliasing(sensing, wavelets, row) for row in values]
+    return np.transpose(surveys) * min(sensing.count, sensing.size) / np.sum(white**2)
 
 
-def _in_measured_bands(
-    sensing: Sensing, wavelets: Wavelets, values: np.ndarray, gains: np.ndarray
-) -> tuple[float, ...]:
-    """For patterns that favour coarse scales: a band's variance, the floor, and its standard error.
+def _in_measured_bands(sensing: Sensing, values: np.ndarray) -> np.ndarray:
+    """For patterns that favour coarse scales: the finest measured band, against that of noise alone.
 
-    Texture at least doubles in variance from one level to the next, and white noise stays level.
+    Total variation fills in the rest, so that edges do not ring through the flat parts. Noise is as strong in
+    busier parts and in the next coarser band; as far as those are stronger, the floor is taken for texture.
     """
-    squares = wavelets.analyse(sensing.correct(values[np.newaxis]), "symmetric") ** 2
-    around = _around(squares)
-    level = 1 + int(np.argmax(gains[:-1] >= 0.4 * gains[:-1].max()))
-    fine, coarse = (
-        wavelets.details(squares, n)[_flattest(wavelets.details(around, n))] / (gains[n - 1] + 1e-30)
-        for n in (level, level + 1)
+    width = 0.3 / min(sensing.rate, 1) ** 0.5
+
+    def levels(readings: np.ndarray) -> np.ndarray:
+        plane = nesta(sensing, readings, penalty="tv", iterations=50, smoothing=0.01)
+        fine, coarse = (
+            gaussian_filter(laplace(gaussian_filter(plane, scale * width)) ** 2, 3 * width + 1)
+            for scale in (1, 1.6)
+        )
+        return np.r_[fine.mean(), np.quantile(fine, (0.05, 0.35)), np.quantile(coarse, 0.35)] + 1e-30
+
+    of_noise = levels(np.random.default_rng(0).standard_normal(sensing.count))
+    mean, flattest, busier, coarser = np.transpose([levels(row) / of_noise for row in values])
+    floors = flattest * np.minimum(flattest / busier, 1) ** 0.3 * np.minimum(busier / coarser, 1)
+    return np.array([mean, floors, floors * np.sqrt(8 / sensing.count)])
+
+
+def _in_exposure(sensing: Snapshot, values: np.ndarray) -> tuple[float, ...]:
+    """For a snapshot: what a smooth scene leaves of a pixel grows as its masks open, and noise does not."""
+    flat = sensing.forward(np.ones(sensing.shape))
+    exposure, flat, gains = sensing.on_sensor(np.stack([values, flat, sensing.row_gains]))[:, np.newaxis]
+    level = _around(exposure * flat, 3) / np.maximum(_around(flat**2, 3), 1e-6)
+    squares = (exposure - level * flat) ** 2
+    # A pixel's own noise reaches its nearest neighbours' residuals, so those have no say in choosing it.
+    activity = WINDOW**2 * uniform_filter(squares, (1, WINDOW, WINDOW)) - 9 * uniform_filter(
+        squares, (1, 3, 3)
     )
-    variance = wavelets.details(squares, level).mean() / (gains[level - 1] + 1e-30)
-    return variance, min(fine.mean(), 2 * fine.mean() - coarse.mean()), fine.mean() * np.sqrt(2 / coarse.size)
+    chosen = _flattest(activity, gains > 0)
+    squares, terms = squares[chosen], np.stack([gains**0, gains, flat**2], axis=-1, dtype=float)[chosen]
+    if len(squares) < 50 or np.linalg.cond(terms) > 1e3:
+        return squares.mean(), 0.0, 1.0
+    # Dim pixels say the most about noise.
+    weights = 1 / (terms[:, 1] + 0.1)
+    shares = np.linalg.pinv(terms * weights[:, np.newaxis]) * weights
+    fit = shares @ squares
+    return squares.mean(), fit[0], float(np.linalg.norm(shares[0] * (squares - terms @ fit)))
 
 
 def _under_aliasing(sensing: Sensing, wavelets: Wavelets, values: np.ndarray) -> tuple[float, ...]:
@@ -96,9 +143,9 @@ def _under_aliasing(sensing: Sensing, wavelets: Wavelets, values: np.ndarray) ->
     return error, floor, squares.mean() * np.sqrt(2 / squares.size)
 
 
-def _around(squares: np.ndarray) -> np.ndarray:
+def _around(squares: np.ndarray, side: int = WINDOW) -> np.ndarray:
     """The mean of each coefficient's neighbours. Leaving it out keeps the mean independent of its noise."""
-    return (WINDOW**2 * uniform_filter(squares, (1, WINDOW, WINDOW)) - squares) / (WINDOW**2 - 1)
+    return (side**2 * uniform_filter(squares, (1, side, side)) - squares) / (side**2 - 1)
 
 
 def _flattest(activity: np.ndarray, among: np.ndarray | bool = True) -> np.ndarray:

@@ -8,6 +8,8 @@ from fewlux.sensing.linear import Linear
 from fewlux.sensing.measurement import Measurement
 from fewlux.sensing.patterns import Patterns
 from fewlux.sensing.pixels import Pixels
+from fewlux.sensing.series import Series
+from fewlux.sensing.snapshot import Snapshot
 
 __all__ = [
     "Fourier",
@@ -19,6 +21,8 @@ __all__ = [
     "Pixels",
     "ScrambledHadamard",
     "Sensing",
+    "Series",
+    "Snapshot",
     "WaveletGaussian",
     "adjoint_error",
 ]

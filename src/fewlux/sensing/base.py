@@ -21,7 +21,7 @@ class Sensing(ABC):
     Attributes
     ----------
     shape
-        The image's ``(y, x)``.
+        The image's ``(y, x)``, or a sequence's ``(frames, y, x)``.
     count
         The number of readings.
     row_gains

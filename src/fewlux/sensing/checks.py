@@ -25,7 +25,8 @@ def checked_shape(shape: ArrayLike, name: str = "shape", axes: int | None = 2) -
     """`shape` as a tuple of `axes` lengths, or of any number of them for None."""
     lengths = np.asarray(shape)
     if lengths.dtype.kind not in "iu" or lengths.shape != (axes or lengths.size,) or (lengths < 1).any():
-        raise InputError(f"{name} must be (height, width) in whole numbers above 0, not {lengths.tolist()}")
+        wanted = {2: "(height, width)", 3: "(frames, height, width)"}.get(axes or 2)
+        raise InputError(f"{name} must be {wanted} in whole numbers above 0, not {lengths.tolist()}")
     result = tuple(lengths.tolist())
     if prod(result) > MOST_PIXELS:
         raise InputError(f"{name} {shape_text(result)} is past the limit of {MOST_PIXELS:,} pixels")

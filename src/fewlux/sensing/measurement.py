@@ -1,6 +1,9 @@
 """Readings together with the operator that took them, and their file."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from fractions import Fraction
+from math import prod
 from typing import Any, Self
 
 import numpy as np
@@ -11,24 +14,12 @@ from fewlux.core.errors import InputError, shape_text
 from fewlux.core.files import FilePath
 from fewlux.core.numbers import real_array, result_type
 from fewlux.sensing.base import Sensing
-from fewlux.sensing.checks import frozen
-from fewlux.sensing.fourier import Fourier
-from fewlux.sensing.gaussian import Gaussian, WaveletGaussian
-from fewlux.sensing.hadamard import HadamardRows, ScrambledHadamard
+from fewlux.sensing.checks import checked_shape, frozen
 from fewlux.sensing.linear import as_sensing
 from fewlux.sensing.patterns import Patterns
-from fewlux.sensing.pixels import Pixels
-
-# The names are part of the file format.
-SAVED_OPERATORS: dict[str, type[Sensing]] = {
-    "scrambled-hadamard": ScrambledHadamard,
-    "hadamard-rows": HadamardRows,
-    "gaussian": Gaussian,
-    "wavelet-gaussian": WaveletGaussian,
-    "fourier": Fourier,
-    "patterns": Patterns,
-    "pixels": Pixels,
-}
+from fewlux.sensing.saved import UnknownSensingError, build, describe
+from fewlux.sensing.series import Series
+from fewlux.sensing.snapshot import Snapshot
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -39,11 +30,17 @@ class Measurement:
     ----------
     values
         ``(count,)`` readings, or ``(count, channels)`` with one column a colour or wavelength. Patterns shown
-        block by block may also have a row for each block. NaN, infinite and masked readings are left out.
+        block by block may also have a row for each block, a series a row for each frame, and snapshots the
+        sensor's shape. NaN, infinite and masked readings are left out.
     sensing
         An operator from `fewlux.sensing`, or a PyLops operator that knows the image's shape.
     image_type
         The number type of the image, if the camera is simulated. The command writes a PNG in it.
+    outer
+        What the frames of a `Series` or a `Snapshot` are: ``"t"`` (the default), ``"z"``, ``"c"`` for
+        spectral bands, or a grid of views such as ``{"u": 3, "v": 3}``.
+    frame_rate
+        Frames a second, for the command to write a video with.
 
     Examples
     --------
@@ -56,10 +53,20 @@ class Measurement:
     values: np.ndarray
     sensing: Sensing
     image_type: str | None
+    outer: Mapping[str, int]
+    frame_rate: Fraction | None
 
-    def __init__(self, values: ArrayLike, sensing: Any, *, image_type: str | None = None) -> None:
-        operator = as_sensing(sensing)
-        if len(operator.shape) != 2:
+    def __init__(
+        self,
+        values: ArrayLike,
+        sensing: Any,
+        *,
+        image_type: str | None = None,
+        outer: str | Mapping[str, int] | None = None,
+        frame_rate: Fraction | float | None = None,
+    ) -> None:
+        operator = Series([sensing]) if isinstance(sensing, Snapshot) else as_sensing(sensing)
+        if len(operator.shape) != 2 and not isinstance(operator, Series):
             raise InputError("give the image's shape with fewlux.sensing.Linear(operator, (height, width))")
         readings = _readings(values, operator)
         if readings.ndim > 2 or len(readings) != operator.count:
@@ -67,10 +74,17 @@ class Measurement:
                 f"there are {shape_text(readings.shape)} values, but the patterns take {operator.count} "
                 f"readings{_advice(readings.shape, operator.count)}"
             )
-        empty = ~np.isfinite(readings).any(axis=0)
-        if empty.any():
-            where = f" in column {empty.argmax() + 1}" if readings.ndim == 2 else ""
-            raise InputError(f"every reading{where} is NaN or infinite")
+        spans = operator.spans if isinstance(operator, Series) else [slice(None)]
+        for number, span in enumerate(spans, 1):
+            empty = ~np.isfinite(readings[span]).any(axis=0)
+            if empty.any():
+                where = f" in column {empty.argmax() + 1}" if readings.ndim == 2 else ""
+                where += f" of exposure {number}" * (len(spans) > 1)
+                raise InputError(f"every reading{where} is NaN or infinite")
+        if frame_rate is not None and not 0 < frame_rate < np.inf:
+            raise InputError(f"frame_rate must be above 0, not {frame_rate}")
+        object.__setattr__(self, "frame_rate", frame_rate and Fraction(frame_rate).limit_denominator())
+        object.__setattr__(self, "outer", _outer(outer, operator, readings.ndim == 2))
         object.__setattr__(self, "values", frozen(readings, float))
         object.__setattr__(self, "sensing", operator)
         object.__setattr__(self, "image_type", image_type and result_type(image_type, image_type).name)
@@ -101,9 +115,18 @@ class Measurement:
         """How many values are left out."""
         return int(np.count_nonzero(~np.isfinite(self.values)))
 
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The length of each axis of the image, in the usual order."""
+        sizes = {
+            **self.outer,
+            **dict(zip("yxc", self.sensing.shape[-2:] + self.values.shape[1:], strict=False)),
+        }
+        return {letter: sizes[letter] for letter in "tuvzyxc" if letter in sizes}
+
     def axes(self, wanted: str | None = None) -> str:
-        """The axes of the image: ``"yx"`` or ``"yxc"``, or those in the `wanted` order."""
-        natural = "yxc"[: self.values.ndim + 1]
+        """The axes of the image, such as ``"yx"`` or ``"tyxc"``, or those in the `wanted` order."""
+        natural = "".join(self.sizes)
         letters = natural if wanted is None else str(wanted).lower()
         if sorted(letters) != sorted(natural):
             raise InputError(f"axes {wanted!r} must be {natural!r} in some order")
@@ -111,23 +134,48 @@ class Measurement:
 
     def save(self, path: FilePath) -> None:
         """Write an ``.npz`` that `fewlux.load` reads. It holds the patterns themselves, not their seed."""
-        arrays = self.sensing.to_arrays() | ({"image_type": self.image_type} if self.image_type else {})
-        name = next(name for name, kind in SAVED_OPERATORS.items() if isinstance(self.sensing, kind))
-        save_archive(path, "measurement", {"values": self.values, "sensing": name, **arrays})
+        arrays = describe(self.sensing) | ({"image_type": self.image_type} if self.image_type else {})
+        if self.outer:
+            arrays |= {"outer_axes": "".join(self.outer), "outer_shape": list(self.outer.values())}
+        if self.frame_rate:
+            arrays |= {"frame_rate": self.frame_rate.as_integer_ratio()}
+        save_archive(path, "measurement", {"values": self.values, **arrays})
 
     @classmethod
     def from_archive(cls, archive: Archive) -> Self:
         """The measurement that `save` wrote."""
         if archive.kind != "measurement":
             raise InputError(f"{archive.path} is a fewlux {archive.kind} file, not a measurement")
-        name = str(archive["sensing"])
-        if name not in SAVED_OPERATORS:
-            raise InputError(f"{archive.path} uses {name!r} sensing, which this fewlux lacks: upgrade")
         try:
-            image_type = str(archive.get("image_type", "")) or None
-            return cls(archive["values"], SAVED_OPERATORS[name].from_arrays(archive), image_type=image_type)
-        except (ValueError, TypeError) as error:
+            options: dict[str, Any] = {"image_type": str(archive.get("image_type", "")) or None}
+            if "outer_axes" in archive:
+                lengths = archive["outer_shape"].tolist()
+                options["outer"] = dict(zip(str(archive["outer_axes"]), lengths, strict=True))
+            if "frame_rate" in archive:
+                options["frame_rate"] = Fraction(*archive["frame_rate"].tolist())
+            return cls(archive["values"], build(archive), **options)
+        except UnknownSensingError:
+            raise
+        except (ValueError, TypeError, ZeroDivisionError) as error:
             raise InputError(f"{archive.path} is damaged: {error}") from error
+
+
+def _outer(outer: str | Mapping[str, int] | None, sensing: Sensing, has_columns: bool) -> dict[str, int]:
+    if len(sensing.shape) == 2:
+        if outer:
+            raise InputError("outer names the frames of a sequence, but the operator takes one image")
+        return {}
+    frames = sensing.shape[0]
+    sizes = dict(outer) if isinstance(outer, Mapping) else {str(outer or "t").lower(): frames}
+    if list(sizes) not in (["t"], ["z"], ["u"], ["v"], ["c"], ["u", "v"]) or (has_columns and "c" in sizes):
+        raise InputError(
+            f"the frames lie along t, z, u and v, or c for readings in one column, not {''.join(sizes)!r}"
+        )
+    if prod(checked_shape(list(sizes.values()), "outer", axes=None)) != frames:
+        raise InputError(
+            f"outer is {shape_text(list(sizes.values()))}, but the operator takes {frames} frames"
+        )
+    return sizes
 
 
 def _readings(values: ArrayLike, sensing: Sensing) -> np.ndarray:
@@ -139,6 +187,12 @@ def _readings(values: ArrayLike, sensing: Sensing) -> np.ndarray:
             and len(readings) < sensing.count
         ):
             return readings.reshape(-1, *readings.shape[2:])
+    if isinstance(sensing, Series):
+        part, parts = sensing.parts[0], len(sensing.parts)
+        own = part.sensor if isinstance(part, Snapshot) else (part.count,)
+        for layout in ((parts, *own), own)[: 1 + (parts == 1)]:
+            if readings.shape[: len(layout)] == layout:
+                return readings.reshape(-1, *readings.shape[len(layout) :])
     return np.atleast_1d(readings)
 
 

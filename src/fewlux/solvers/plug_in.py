@@ -1,7 +1,8 @@
 """Iterations that alternate a step towards the readings with any denoiser.
 
-A denoiser is ``denoise(noisy, variance, last, turn)``. `noisy` is ``(copies, c, ...)``: versions of one image,
-all to be treated alike. `variance` broadcasts to one of them, and `last` is the latest clean estimate.
+A denoiser is ``denoise(noisy, variance, last, turn)``. `noisy` is ``(copies, c, ...)``: versions of one
+image, all to be treated alike. `variance` broadcasts to one of them, and `last` is the latest clean
+estimate.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,6 +27,10 @@ MOMENTUM = 0.8
 
 def _signs(random: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
     return random.integers(2, size=shape, dtype=np.int8) * np.float32(2) - 1
+
+
+def _variance(sigma: float) -> np.ndarray:
+    return np.array(sigma**2, np.float32)
 
 
 def is_scrambling(sensing: Sensing) -> bool:
@@ -60,8 +65,8 @@ def message_passing(
     """Orthogonal approximate message passing, for ``(c, count)`` readings of images with no mean.
 
     Through a random operator, each step hands the denoiser the truth plus white noise, whose variance the
-    residual reveals. Taking the denoiser's divergence out of its answer keeps that so. Ma and Ping, "Orthogonal
-    AMP", 2017. An operator that is far from random raises `DivergenceError`, or merely does poorly.
+    residual reveals. Taking the denoiser's divergence out of its answer keeps that so. Ma and Ping,
+    "Orthogonal AMP", 2017. An operator far from random raises `DivergenceError`, or merely does poorly.
     """
     sensing, random = as_sensing(operator), np.random.default_rng(seed)
     prediction = clean = np.zeros((len(values), *sensing.shape), np.float32)
@@ -113,7 +118,7 @@ def half_quadratic(
     start: np.ndarray | None = None,
     progress: Progress | None = None,
 ) -> np.ndarray:
-    """Half-quadratic splitting, which is stable for any operator: a data step, then the denoiser at each sigma.
+    """Half-quadratic splitting, stable for any operator: a data step, then the denoiser at each sigma.
 
     The data step takes the estimate's error to be white, and of that sigma.
     """
@@ -123,5 +128,32 @@ def half_quadratic(
     for turn in counting(len(sigmas), progress):
         ahead = clean + MOMENTUM * (clean - earlier) if turn > 1 else clean
         noisy = ahead + sensing.correct(values - sensing.forward(ahead), (noise / sigmas[turn]) ** 2)
-        earlier, clean = clean, denoise(noisy[np.newaxis], np.float32(sigmas[turn] ** 2), noisy, turn)[0]
+        earlier, clean = clean, denoise(noisy[np.newaxis], _variance(sigmas[turn]), noisy, turn)[0]
     return clean
+
+
+def alternating_directions(
+    operator: Any,
+    values: np.ndarray,
+    denoise: Denoiser,
+    sigmas: Sequence[float],
+    *,
+    noise: float = 0.0,
+    start: np.ndarray | None = None,
+    momentum: float = 0.6,
+    memory: float = 0.9,
+    progress: Progress | None = None,
+) -> np.ndarray:
+    """Like `half_quadratic`, but the data step adds back what the denoiser took from the readings last time.
+
+    That is ADMM (Chan, Wang and Elgendy, "Plug-and-Play ADMM for Image Restoration", 2017), and without noise
+    it is accelerated generalised alternating projection. It needs `memory` below 1 to bear `momentum`.
+    """
+    sensing = as_sensing(operator)
+    clean = earlier = noisy = sensing.correct(values, (noise / sigmas[0]) ** 2) if start is None else start
+    for turn in counting(len(sigmas), progress):
+        ahead = clean + momentum * (clean - earlier) if momentum else clean
+        owed = values - sensing.forward(ahead - memory * (noisy - clean))
+        noisy = ahead + sensing.correct(owed, (noise / sigmas[turn]) ** 2)
+        earlier, clean = clean, denoise(noisy[np.newaxis], _variance(sigmas[turn]), clean, turn)[0]
+    return _settle(sensing, values, clean, noise)

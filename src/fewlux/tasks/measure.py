@@ -1,16 +1,15 @@
 """Simulating a compressive camera."""
 
 from collections.abc import Callable
+from math import prod
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fewlux.core.axes import resolve_axes, to_planes
 from fewlux.core.errors import InputError, require_whole, shape_text
 from fewlux.core.job import start_job
-from fewlux.core.numbers import real_array
 from fewlux.sensing import (
     Fourier,
     Gaussian,
@@ -20,10 +19,14 @@ from fewlux.sensing import (
     Pixels,
     ScrambledHadamard,
     Sensing,
+    Series,
+    Snapshot,
     WaveletGaussian,
 )
+from fewlux.tasks.planes import checked_planes
 
 DEFAULT_RATE = 0.25
+DEFAULT_FRAMES = 8
 CAMERAS: dict[str, Callable[..., Sensing]] = {
     "hadamard": ScrambledHadamard.random,
     "gaussian": Gaussian.random,
@@ -40,29 +43,37 @@ def measure(
     *,
     rate: float | None = None,
     block: int | None = None,
+    frames: int | None = None,
+    shift: int = 0,
     snr_db: float | None = None,
     axes: str | None = None,
     seed: int = 0,
 ) -> Measurement:
-    """Simulate a camera that records projections of an image.
+    """Simulate a camera that records projections of an image, or of each frame of a sequence.
 
     Parameters
     ----------
     image
-        Grey, or with any number of channels, which all see the same patterns.
+        Grey, or with any number of channels, which all see the same patterns. Each frame, slice or view
+        has patterns of its own.
     sensing
         ``"hadamard"`` (scrambled), ``"gaussian"``, ``"pixels"``, ``"fourier"``, ``"sequency"`` (the
-        smoothest Hadamard patterns), ``"wavelet-gaussian"``, an operator from `fewlux.sensing`, or a
-        ``LinearOperator``.
+        smoothest Hadamard patterns), ``"wavelet-gaussian"``, ``"snapshot"``, an operator from
+        `fewlux.sensing`, or a ``LinearOperator``.
     rate
         Readings for each pixel, above 0 and at most 1. The default is 0.25.
     block
         The side of a block, 32 by default: ``"hadamard"`` mixes its square of scattered pixels at a time, and
         ``"gaussian"`` measures square blocks.
+    frames
+        How many frames a ``"snapshot"`` sums through masks: by default 8 of a video, and all the views of a
+        light field or the channels of a still. The last snapshot takes what is left.
+    shift
+        For a ``"snapshot"`` through a prism: the pixels by which each band lies right of the one before.
     snr_db
         Adds white Gaussian noise this many decibels below the readings' mean square.
     axes
-        The image's axes, such as ``"cyx"``.
+        The image's axes, such as ``"cyx"`` or ``"tyx"``.
     seed
         Chooses the patterns and the noise.
 
@@ -77,22 +88,48 @@ def measure(
     >>> fewlux.measure(np.ones((40, 60, 3)), "hadamard", rate=0.1).values.shape
     (240, 3)
     """
-    array = real_array(image, "the image")
-    letters = resolve_axes(array.shape, axes)
-    if set(letters) - set("yxc"):
-        raise InputError(f"measure takes still images, with axes y, x and c, not {letters!r}")
-    planes = to_planes(array, letters).astype(float)
+    planes, letters = checked_planes(image, axes)
     if np.ma.is_masked(image) or not np.isfinite(planes).all():
         raise InputError("the image holds NaN, infinite or masked values, which would spoil every reading")
     if snr_db is not None and not (isinstance(snr_db, Real) and snr_db > -200):
         raise InputError(f"snr_db must be a number of decibels, such as 30, not {snr_db!r}")
+    outer = dict(zip((letter for letter in "tuvz" if letter in letters), planes.shape[1:-2], strict=True))
+    snapshots = isinstance(sensing, str) and sensing.lower() == "snapshot"
+    if not outer and "c" in letters and (snapshots or isinstance(sensing, Snapshot | Series)):
+        outer, planes, letters = {"c": len(planes)}, planes[np.newaxis], letters.replace("c", "")
+    if outer:
+        planes = planes.reshape(len(planes), -1, *planes.shape[-2:])
     with start_job(seed=seed, threads=1):
-        operator = _operator(sensing, planes.shape[1:], rate, block, seed)
+        if snapshots and (rate is not None or block is not None):
+            raise InputError("a snapshot takes frames, which set its rate, and neither rate nor block")
+        if not snapshots and (frames is not None or shift):
+            raise InputError("frames and shift go with the sensing name snapshot")
+        if snapshots:
+            operator: Sensing = _snapshots(planes.shape[1:], outer, frames, shift, seed)
+        else:
+            operator = _operator(sensing, planes.shape[1:], rate, block, seed)
         values = _exact_readings(operator, planes)
     if snr_db is not None:
         noise = np.random.default_rng([seed, 1]).standard_normal(values.shape)
         values += noise * np.sqrt(np.mean(values**2)) * 10 ** (-snr_db / 20)
-    return Measurement(values.T if "c" in letters else values[0], operator, image_type=array.dtype.name)
+    readings = values.T if "c" in letters else values[0]
+    return Measurement(readings, operator, image_type=planes.dtype.name, outer=outer)
+
+
+def _snapshots(
+    shape: tuple[int, ...], outer: dict[str, int], frames: int | None, shift: int, seed: int
+) -> Series:
+    """Every snapshot has the same masks, as in a real camera."""
+    if not outer:
+        raise InputError("a snapshot sums several frames, views or bands, but this is one grey image")
+    if frames is None:
+        frames = min(DEFAULT_FRAMES, shape[0]) if outer.keys() & "tz" else shape[0]
+    require_whole("frames", frames, 1, shape[0])
+    full, (count, rest) = (
+        Snapshot.random((frames, *shape[1:]), shift=shift, seed=seed),
+        divmod(shape[0], frames),
+    )
+    return Series([full] * count + ([Snapshot(full.masks[:rest], shift=shift)] if rest else []))
 
 
 def _operator(
@@ -101,15 +138,20 @@ def _operator(
     if not isinstance(sensing, str):
         if rate is not None or block is not None:
             raise InputError("rate and block go with a sensing name; an operator has its own")
-        operator = sensing if isinstance(sensing, Sensing) else Linear(sensing, shape)
+        operator = sensing if isinstance(sensing, Sensing) else Linear(sensing, shape[-2:])
+        if len(shape) == 3 and not isinstance(operator, Series):
+            operator = Series([operator] * max(shape[0] // prod(operator.shape[:-2]), 1))
         if operator.shape != shape:
             raise InputError(
                 f"the image is {shape_text(shape)}, but the operator takes {shape_text(operator.shape)}"
             )
         return operator
+    if len(shape) == 3:
+        seeds = np.random.SeedSequence(seed).generate_state(shape[0]).tolist()
+        return Series([_operator(sensing, shape[1:], rate, block, own) for own in seeds])
     name = sensing.lower()
     if name not in CAMERAS:
-        raise InputError(f"there is no sensing {sensing!r}; choose from {', '.join(CAMERAS)}")
+        raise InputError(f"there is no sensing {sensing!r}; choose from {', '.join(CAMERAS)}, snapshot")
     options = {"seed": seed}
     if block is not None:
         if name not in ("hadamard", "gaussian"):
@@ -121,9 +163,13 @@ def _operator(
 
 def _exact_readings(sensing: Sensing, planes: np.ndarray) -> np.ndarray:
     """Operators work in float32, so a large offset or an extreme scale is carried around them."""
+    if isinstance(sensing, Series):
+        pieces = zip(sensing.parts, sensing.frames, strict=True)
+        return np.hstack([_exact_readings(p, planes[:, own].reshape(-1, *p.shape)) for p, own in pieces])
+    planes = planes.astype(float)
     if isinstance(sensing, Pixels):
         return planes[:, sensing.known]
-    means = planes.mean(axis=(1, 2), keepdims=True)
+    means = planes.mean(axis=tuple(range(1, planes.ndim)), keepdims=True)
     scale = np.abs(planes - means).max() or 1.0
     detail = sensing.forward((planes - means) / scale).astype(float)
-    return scale * detail + means[:, 0] * sensing.forward(np.ones(sensing.shape))
+    return scale * detail + means.reshape(-1, 1) * sensing.forward(np.ones(sensing.shape))

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.fft
 
 from fewlux.methods.problem import DEVIATION, MEAN, Problem
-from fewlux.sensing import Sensing
+from fewlux.sensing import Sensing, Snapshot
 
 # Keeps noise in barely measured directions out of the estimates of offset and scale.
 DAMPING = 1e-3
@@ -14,7 +14,7 @@ DAMPING = 1e-3
 
 @dataclass(frozen=True)
 class Units:
-    """How a problem's numbers relate to the user's: `offsets` is ``(c, 1, 1)``."""
+    """How a problem's numbers relate to the user's: `offsets` has one for each channel, as planes."""
 
     offsets: np.ndarray
     scale: float
@@ -48,12 +48,15 @@ def pose(sensing: Sensing, values: np.ndarray, noise: float | None) -> tuple[Pro
     scaled = (values / divisor + MEAN * flat).astype(np.float32)
     level = _bare_noise(sensing, values / divisor) if noise is None else noise / (length * divisor)
     problem = Problem(sensing, scaled, level)
-    return problem, Units(offsets[:, np.newaxis, np.newaxis], scale, length * scale)
+    return problem, Units(offsets.reshape(-1, *(1,) * len(sensing.shape)), scale, length * scale)
 
 
 def _bare_noise(sensing: Sensing, values: np.ndarray) -> float | None:
     """The noise, if some combinations of readings hold little else, as those of a blur do."""
-    if sensing.row_gains is not None and sensing.row_gains.min() > 30 * DAMPING:
+    # What a dim pixel of a snapshot reads is weak, but it is the picture all the same.
+    if isinstance(sensing, Snapshot) or (
+        sensing.row_gains is not None and sensing.row_gains.min() > 30 * DAMPING
+    ):
         return None
 
     def unexplained(readings: np.ndarray) -> float:
@@ -93,11 +96,11 @@ def _deviation(sensing: Sensing, values: np.ndarray) -> float:
     peak = float(np.abs(values).max())
     if not peak:
         return 0.0
-    down, across = np.ogrid[: sensing.shape[0], : sensing.shape[1]]
-    spectrum = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), sensing.shape)
+    down, across = np.ogrid[: sensing.shape[-2], : sensing.shape[-1]]
+    spectrum = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), sensing.shape[-2:])
     spectrum /= np.hypot(down, across, dtype=np.float32) + 1
     spectrum[0, 0] = 0
-    typical = scipy.fft.idctn(spectrum, norm="ortho")
+    typical = np.broadcast_to(scipy.fft.idctn(spectrum, norm="ortho"), sensing.shape)
     seen = sensing.correct(sensing.forward(typical), DAMPING)
     share = np.mean(seen**2) / np.mean(typical**2) if seen.any() else 1.0
     return peak * float(np.sqrt(np.mean(sensing.correct(values / peak, DAMPING) ** 2) / share))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 from numbers import Real
 from typing import Any
 
@@ -9,17 +10,18 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import fewlux
-from fewlux.core.axes import from_planes, to_planes
+from fewlux.core.axes import LETTERS, from_planes, to_planes
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.job import Job, Progress, start_job
 from fewlux.core.numbers import cast, real_array, result_type
 from fewlux.methods.problem import MEAN, Problem
 from fewlux.methods.table import METHODS, resolve_method
-from fewlux.sensing import Measurement, Pixels, Sensing
+from fewlux.sensing import Measurement, Pixels, Sensing, Series, Snapshot
 from fewlux.solvers.common import DivergenceError
 from fewlux.tasks.load import open_prior
 from fewlux.tasks.readings import Units, pose
 from fewlux.tasks.result import Result
+from fewlux.tasks.windows import Window, windows
 
 # Channels are rebuilt together from the readings that all of them have, if that keeps this share.
 LEAST_SHARED_READINGS = 0.95
@@ -40,7 +42,7 @@ def recover(
     progress: Progress | None = None,
     full_output: bool = False,
 ) -> Any:
-    """Rebuild an image from its projections.
+    """Rebuild an image or a sequence from its projections, or from coded snapshots.
 
     Parameters
     ----------
@@ -48,18 +50,20 @@ def recover(
         From `measure`, `load`, or ``Measurement(values, sensing)`` for a real camera.
     method
         ``"auto"``, ``"gsm-rl1"``, ``"gsm-irls"``, ``"gsm-iht"``, ``"l1"``, ``"rl1"``, ``"irls"``, ``"iht"``,
-        ``"omp"``, ``"tv"``, ``"subspace"``, or a method's dataclass with parameters of your own.
+        ``"omp"``, ``"tv"``, ``"subspace"``, or a method's dataclass with parameters of your own. All but
+        the first take a video frame by frame; ``"self-similar-rl1"`` and ``"video-residual"`` join its
+        frames. Snapshots take ``"auto"`` or ``"tv"``.
     effort
         ``"fast"``, ``"balanced"`` or ``"best"``.
     noise
         The standard deviation of the noise in a reading, or ``"auto"`` to estimate it.
     axes
-        The result's axes: ``"yx"``, or ``"yxc"`` for readings with columns, unless named.
+        The result's axes: unless named, those of `Measurement.axes`, such as ``"yx"`` or ``"tyxc"``.
     dtype
         The result's type, float32 unless named.
     prior
         For ``"auto"``, a function ``denoise(image, sigma)``, which sees ``yx`` or ``yxc`` images in the
-        result's units. For ``"subspace"``, an ensemble or its file.
+        result's units, or runs of frames as ``tyx`` or ``tyxc``. For ``"subspace"``, an ensemble or its file.
     threads, device, seed, progress
         As for every task.
     full_output
@@ -87,31 +91,51 @@ def recover(
     values, letters, prior = np.atleast_2d(taken.values.T), taken.axes(axes), open_prior(prior)
     shared: dict[str, Any] = {"effort": effort, "prior": prior, "threads": threads, "device": device}
     shared |= {"seed": seed, "progress": progress}
+    parts = taken.sensing.parts if isinstance(taken.sensing, Series) else (taken.sensing,)
 
     fills_pixels = (
         _name(method, "inpaint") and getattr(method, "solver", "sl0") == "sl0" and not callable(prior)
     )
-    if isinstance(taken.sensing, Pixels) and fills_pixels:
+    known = [part.known for part in parts if isinstance(part, Pixels)]
+    if len(known) == len(parts) and fills_pixels:
         planes = np.full((len(values), *taken.sensing.shape), np.nan)
-        planes[:, taken.sensing.known] = values
-        image = from_planes(planes, letters)
+        planes[:, np.reshape(known, taken.sensing.shape)] = values
         if not np.isfinite(planes).all():
             shared |= {"noise": noise if level != 0 else None, "dtype": kind, "full_output": full_output}
-            return fewlux.inpaint(image, method=method, axes=letters, **shared)
+            return fewlux.inpaint(_arranged(planes, taken, letters), method=method, axes=letters, **shared)
         method = "auto"
 
     recipe = resolve_method("recover", method)
-    _check_prior(prior, _name(recipe, "recover"))
-    planes = np.empty((len(values), *taken.sensing.shape), kind)
-    variance = 0.0
+    name = _name(recipe, "recover")
+    _check_prior(prior, name)
+    if isinstance(parts[0], Snapshot) and name not in ("auto", "tv"):
+        raise InputError(f"coded snapshots take the method auto or tv, not {name}")
+    planes = np.empty((len(values), prod(taken.sensing.shape[:-2]), *taken.sensing.shape[-2:]), kind)
+    pieces = [
+        (window, channels)
+        for window in windows(taken.sensing, len(values), getattr(recipe, "joins_frames", False))
+        for channels in _channel_groups(np.isfinite(values[:, window.readings]))
+    ]
+
+    def rebuild(window: Window, channels: np.ndarray, job: Job) -> float:
+        rebuilt, assumed = _rebuild(recipe, window.sensing, values[channels, window.readings], level, job)
+        rebuilt = rebuilt.reshape(len(channels), -1, *planes.shape[2:])[:, window.kept]
+        planes[channels, window.frames] = cast(rebuilt, kind)
+        return assumed**2 * (rebuilt.size / planes.size)
+
     with start_job(**shared) as job:
-        groups = _channel_groups(np.isfinite(values))
-        for channels, part in zip(groups, job.steps(len(groups)), strict=True):
-            rebuilt, assumed = _rebuild(recipe, taken.sensing, values[channels], level, part)
-            planes[channels] = cast(rebuilt, kind)
-            variance += assumed**2 * len(channels) / len(values)
-    image = np.ascontiguousarray(from_planes(planes, letters))
+        if len(pieces) >= job.threads > 1 and len(pieces[0][0].sensing.shape) == 2 and len(parts) > 1:
+            variance = sum(job.map(lambda piece: rebuild(*piece, job), pieces))
+        else:
+            variance = sum(rebuild(*p, part) for p, part in zip(pieces, job.steps(len(pieces)), strict=True))
+    image = np.ascontiguousarray(_arranged(planes, taken, letters))
     return Result(image, variance**0.5) if full_output else image
+
+
+def _arranged(planes: np.ndarray, taken: Measurement, letters: str) -> np.ndarray:
+    """``(c, frames, y, x)`` with the result's axes. The frames may be a grid of views, or the channels."""
+    lengths = [taken.sizes.get(letter, 1) for letter in LETTERS if letter in "c" + letters]
+    return from_planes(planes.reshape(lengths), letters)
 
 
 def _noise_level(noise: object) -> float | None:
@@ -165,7 +189,7 @@ def _rebuild(
 
 def _in_user_units(denoise: Callable[..., Any], units: Units) -> Callable[[np.ndarray, float], np.ndarray]:
     def denoise_planes(planes: np.ndarray, sigma: float) -> np.ndarray:
-        letters = "yxc" if len(planes) > 1 else "yx"
+        letters = "tyx"[4 - planes.ndim :] + "c" * (len(planes) > 1)
         image = np.ascontiguousarray(from_planes(units.restore(planes), letters))
         clean = real_array(denoise(image, float(sigma) * units.scale), "what the prior returns")
         if clean.shape != image.shape:

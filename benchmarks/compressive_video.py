@@ -1,0 +1,160 @@
+"""Compressive video against tables 4.5 to 4.8 of Kim's dissertation, and coded snapshots.
+
+python benchmarks/compressive_video.py [compressive-video] [coded-snapshots] [snapshot-speed]
+
+FEWLUX_WHOLE=1 runs every frame, noise level and snapshot, which takes about an hour of one core.
+"""
+
+import os
+
+import harness
+import numpy as np
+import scipy.io
+from skimage.metrics import structural_similarity
+from skimage.restoration import denoise_tv_chambolle
+
+import fewlux
+from fewlux.sensing import Snapshot
+
+WHOLE = bool(os.environ.get("FEWLUX_WHOLE"))
+SEQUENCES = ("mother-daughter", "news-rgb", "paris", "silent", "tennis-rgb")
+METHODS = ("self-similar-rl1", "video-residual", "auto")
+# By SNR and rate: the table, and the mean PSNR over those sequences of its baseline and its proposed method.
+PUBLISHED_VIDEO = {
+    (None, 0.5): ("4.5", 36.15, 43.28),
+    (None, 0.33): ("4.6", 31.93, 38.34),
+    (None, 0.25): ("4.7", 29.84, 37.11),
+    (None, 0.125): ("4.8", 24.13, 27.78),
+    (30, 0.5): ("4.5", 30.83, 39.17),
+    (30, 0.33): ("4.6", 28.22, 35.58),
+    (30, 0.25): ("4.7", 26.20, 33.40),
+    (30, 0.125): ("4.8", 20.88, 25.19),
+    (20, 0.5): ("4.5", 24.32, 34.23),
+    (20, 0.33): ("4.6", 23.34, 31.23),
+    (20, 0.25): ("4.7", 22.43, 30.25),
+    (20, 0.125): ("4.8", 19.59, 24.33),
+}
+SCENES = ("traffic", "runner", "drop")
+PUBLISHED_SNAPSHOTS = {
+    "GAP-TV": (20.90, 28.48, 33.81),
+    "PnP-FastDVDnet": (27.95, 36.29, 41.82),
+    "DeSCI": (28.72, 38.76, 43.22),
+}
+SETTINGS = {
+    "tv": {"method": "tv"},
+    "fast": {"effort": "fast"},
+    "balanced": {"effort": "balanced"},
+    "best": {"effort": "best"},
+}
+
+
+def quality(truth, estimate):
+    """The mean PSNR and SSIM of the frames."""
+    pairs = list(zip(truth.astype(float), np.clip(estimate, 0, 255).astype(float), strict=True))
+    ssim = [
+        structural_similarity(*pair, data_range=255, gaussian_weights=True, use_sample_covariance=False)
+        for pair in pairs
+    ]
+    return [float(np.mean([harness.psnr(*pair) for pair in pairs])), float(np.mean(ssim))]
+
+
+def video_quality(name, snr_db, rate, method):
+    clip = np.asarray(fewlux.read(harness.DATA / "video" / f"{name}.mkv"))[: None if WHOLE else 8]
+    luma = clip @ (0.299, 0.587, 0.114) if clip.ndim == 4 else clip
+    taken = fewlux.measure(luma, "hadamard", rate=rate, snr_db=snr_db, axes="tyx")
+    return quality(luma, fewlux.recover(taken, method=method))
+
+
+def compressive_video():
+    rows = []
+    for (snr_db, rate), (number, baseline, proposed) in PUBLISHED_VIDEO.items():
+        if WHOLE or snr_db is None or (snr_db, rate) == (30, 0.25):
+            ours = np.array([[video_quality(n, snr_db, rate, m) for n in SEQUENCES] for m in METHODS])
+            cells = [f"{psnr:.2f} / {ssim:.2f}" for psnr, ssim in ours.mean(axis=1)]
+            case = [number, snr_db or "none", f"{100 * rate:g} %"]
+            rows.append([*case, baseline, cells[0], proposed, *cells[1:], float(ours[2, :, 0].min())])
+    header = ["table", "SNR, dB", "rate", "published baseline", METHODS[0], "published method", *METHODS[1:]]
+    frames = "14 to 24 frames" if WHOLE else "the first 8 frames"
+    return "\n\n".join(
+        [
+            "### The dissertation's tables 4.5 to 4.8",
+            "Mean PSNR in dB / SSIM over mother-daughter, news, paris, silent and tennis, in luma, with\n"
+            "scrambled Hadamard patterns of its own for each frame, and default options.\n"
+            "The dissertation has\n"
+            f"the first 24 frames of each; ours are {frames} of shorter or later runs, so there is less\n"
+            "to share between frames. The published mean at 12.5 % without noise holds a collapse, of paris\n"
+            "to 11.3 dB. Command: `python benchmarks/compressive_video.py compressive-video`.",
+            harness.table([*header, "auto, worst sequence"], rows),
+        ]
+    )
+
+
+def snapshot(name, index):
+    """A scene's exposure, masks and frames."""
+    scene = scipy.io.loadmat(harness.DATA / "sci" / f"{name}.mat")
+    exposures, masks, frames = (np.moveaxis(scene[key], -1, 0) for key in ("meas", "mask", "orig"))
+    return exposures[index], masks, frames.reshape(len(exposures), *masks.shape)[index]
+
+
+def rebuilt(exposure, masks, setting):
+    return fewlux.recover(fewlux.Measurement(exposure, Snapshot(masks)), **SETTINGS[setting])
+
+
+def snapshot_quality(name, index, setting):
+    exposure, masks, frames = snapshot(name, index)
+    return quality(frames, rebuilt(exposure, masks, setting))
+
+
+def coded_snapshots():
+    rows = [[f"{n} (published)", "all", *dB, float(np.mean(dB))] for n, dB in PUBLISHED_SNAPSHOTS.items()]
+    for setting in SETTINGS:
+        every = WHOLE or setting != "best"
+        counts = {name: len(snapshot(name, slice(None))[0]) if every else 1 for name in SCENES}
+        scores = [
+            np.mean([snapshot_quality(n, i, setting) for i in range(counts[n])], axis=0) for n in SCENES
+        ]
+        cells = [f"{psnr:.2f} / {ssim:.3f}" for psnr, ssim in [*scores, np.mean(scores, axis=0)]]
+        rows.append([f"`{setting}`", "all" if every else "the first", *cells])
+    return "\n\n".join(
+        [
+            "### Coded snapshots",
+            "Mean PSNR in dB / SSIM on `sci`: 8 frames of 256x256 a snapshot, each snapshot on its own.\n"
+            "Command: `python benchmarks/compressive_video.py coded-snapshots`.",
+            harness.table(["method", "snapshots", *SCENES, "mean"], rows),
+        ]
+    )
+
+
+def plain_gap_tv(exposure, masks):
+    """GAP-TV as the field runs it in Python: 40 accelerated steps around scikit-image's denoiser."""
+    exposure, masks = np.float32(exposure / 255), np.float32(masks)
+    gains, owed = np.maximum(masks.sum(axis=0), 1), np.zeros_like(exposure)
+    frames = masks * exposure / gains
+    for _ in range(40):
+        residual = exposure - (masks * frames).sum(axis=0)
+        owed += residual
+        frames = denoise_tv_chambolle(
+            frames + masks * ((owed + residual) / gains), 0.1, max_num_iter=5, channel_axis=0
+        )
+    return 255 * frames
+
+
+def snapshot_speed():
+    exposure, masks, frames = snapshot("runner", 0)
+    rebuilt(exposure[:48, :48], masks[:, :48, :48], "fast")
+    runs = {"GAP-TV in NumPy and scikit-image": harness.timed(plain_gap_tv, exposure, masks)}
+    runs |= {f"`{setting}`": harness.timed(rebuilt, exposure, masks, setting) for setting in SETTINGS}
+    rows = [[name, quality(frames, result)[0], seconds] for name, (result, seconds) in runs.items()]
+    return "\n\n".join(
+        [
+            "### The time of a coded snapshot",
+            f"The first snapshot of runner, warm, on {os.cpu_count()} cores.\n"
+            "DeSCI's published time is 6,180 s.\n"
+            "Command: `python benchmarks/compressive_video.py snapshot-speed`.",
+            harness.table(["method", "dB", "seconds"], rows),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    harness.main(compressive_video, coded_snapshots, snapshot_speed)

@@ -1,0 +1,57 @@
+"""The files in which coded snapshots are shared: ``meas`` and ``mask``, with frames along the last axis."""
+
+import os
+
+import numpy as np
+
+from fewlux.core.errors import InputError, require_whole, shape_text
+from fewlux.core.files import FilePath
+from fewlux.io.arrays import read_arrays
+from fewlux.sensing import Measurement, Series, Snapshot
+
+
+def read_snapshots(path: FilePath, *, shift: int = 0, outer: str | None = None) -> Measurement:
+    """Open a ``.mat`` or ``.npz`` file of coded snapshots, for `fewlux.recover`.
+
+    Parameters
+    ----------
+    path
+        It holds ``meas``, height x width (x snapshots), and ``mask``, height x width x frames.
+    shift
+        The pixels by which a prism moves each band. ``mask`` may then be one plane for all the bands, or as
+        wide as the sensor with the bands' planes already moved.
+    outer
+        What the frames are: by default ``"t"``, or ``"c"`` with a `shift`.
+
+    Examples
+    --------
+    >>> import fewlux
+    >>> from fewlux.io.snapshots import read_snapshots
+    >>> clip = fewlux.recover(read_snapshots("traffic.mat"))  # doctest: +SKIP
+    """
+    require_whole("shift", shift, 0)
+    exposures, masks = map(np.atleast_3d, read_arrays(os.fspath(path), "meas", "mask"))
+    try:
+        if exposures.ndim > 3 or masks.ndim > 3:
+            raise InputError("meas and mask may have three axes at most: height, width and frames")
+        exposures, masks = np.moveaxis(exposures, -1, 0), np.moveaxis(masks, -1, 0)
+        snapshot = Snapshot(_before_the_prism(masks, exposures.shape[2], shift), shift=shift)
+        if snapshot.sensor != exposures.shape[1:]:
+            raise InputError(
+                f"meas is {shape_text(exposures.shape[1:])}, but mask with a shift of {shift} makes "
+                f"exposures of {shape_text(snapshot.sensor)}"
+            )
+        series = Series([snapshot] * len(exposures))
+        return Measurement(exposures, series, outer=outer or ("c" if shift else "t"))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _before_the_prism(masks: np.ndarray, sensor_width: int, shift: int) -> np.ndarray:
+    frames, height, width = masks.shape
+    if shift and frames == 1 and sensor_width > width:
+        return np.broadcast_to(masks, ((sensor_width - width) // shift + 1, height, width))
+    if shift and width == sensor_width > shift * (frames - 1):
+        width -= shift * (frames - 1)
+        return np.array([mask[:, band * shift :][:, :width] for band, mask in enumerate(masks)])
+    return masks

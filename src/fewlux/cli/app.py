@@ -15,9 +15,10 @@ from fewlux.cli.measure import measure
 from fewlux.cli.methods import methods
 from fewlux.cli.recover import recover
 from fewlux.cli.train import train
+from fewlux.cli.upscale import upscale
 from fewlux.core.errors import InputError
 
-COMMANDS = (demo, inpaint, denoise, measure, recover, train, compare, methods)
+COMMANDS = (demo, inpaint, denoise, measure, recover, upscale, train, compare, methods)
 BAD_INPUT = 2
 
 # Plain help: importing Rich to draw it would take as long as the rest of the start.

@@ -35,12 +35,23 @@ def _analyse(
     multiply(out, AREA, haar, MOST_PATCHES, 1, spare, AREA, count, count, AREA // LANES, LANES)
 
 
+@subroutine
+def _sharpen(stack: Pointer, length: int, rooting: float) -> None:
+    """Alpha-rooting: each coefficient, as a share of the first, is raised to the power of ``1 / rooting``."""
+    mean = abs(stack[0])
+    if mean > 0:
+        for index in range(1, length):
+            if stack[index]:
+                stack[index] *= (abs(stack[index]) / mean) ** np.float32(1 / rooting - 1)
+
+
 @kernel
 def _filter(
     noisy: np.ndarray,
     pilot: np.ndarray,
     wiener: bool,
-    limit: float,
+    limits: np.ndarray,
+    rooting: float,
     members: np.ndarray,
     depths: np.ndarray,
     bases: np.ndarray,
@@ -68,6 +79,7 @@ def _filter(
         # The group's mean is never shrunk, so that the result follows any offset.
         mean = stack[0]
         for index in range(0, count * AREA, LANES):
+            limit = load(limits, index % AREA)
             if wiener:
                 power = load(guide, index) * load(guide, index)
                 gain = power / (power + limit * limit)
@@ -76,6 +88,8 @@ def _filter(
             store(stack, index, load(stack, index) * gain)
             kept += gain * gain
         stack[0], trust = mean, np.float32(1 / max(total(kept), 1))
+        if rooting != 1:
+            _sharpen(stack, count * AREA, rooting)
         multiply(spare, AREA, haar, 1, MOST_PATCHES, stack, AREA, count, count, AREA // LANES, LANES)
         multiply(stack, AREA, spare, AREA, 1, at(bases, AREA * AREA), AREA, count, AREA, AREA // LANES, LANES)
         for member in range(count):
@@ -114,19 +128,22 @@ def separable_bases(analysis: np.ndarray) -> np.ndarray:
 def add_filtered_groups(
     noisy: np.ndarray,
     pilot: np.ndarray | None,
-    limit: float,
+    limit: float | np.ndarray,
     members: np.ndarray,
     counts: np.ndarray,
     bases: np.ndarray,
     band: Band,
+    rooting: float = 1.0,
 ) -> None:
     """Add to `band` each group's first `counts` patches, rounded down to a power of two, in every channel.
 
     With no pilot, coefficients below `limit` go. With one, it sets a Wiener filter against noise of `limit`.
+    That is one number, or one for each coefficient of a patch. A `rooting` above 1 sharpens what is kept.
     """
     box, depths = Box(SIDE), np.log2(counts).astype(np.int64)
     tables = bases, _haar_matrices(), box.layout(noisy), lane_window(box, WINDOW_SPREAD)
-    filtering = noisy, noisy if pilot is None else pilot, pilot is not None, max(float(limit), 1e-15)
+    limits = np.full(AREA, np.maximum(limit, 1e-15), np.float32)
+    filtering = noisy, noisy if pilot is None else pilot, pilot is not None, limits, float(rooting)
     for channel in range(noisy.shape[1]):
         shifted, scratch = members + channel * channel_step(noisy), aligned(4, MOST_PATCHES * AREA + LANES)
         _filter(*filtering, shifted, depths, *tables, scratch, band.start, band.sums, band.weights)

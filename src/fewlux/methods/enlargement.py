@@ -1,6 +1,6 @@
 """What a recipe for `upscale` is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Enlargement:
     Attributes
     ----------
     small
-        float32 planes of about 0 to 1, with any gaps filled. Channels are principal components if they can be.
+        float32 planes of about 0 to 1, with any gaps filled. Channels are usually principal components.
     noise
         The noise's standard deviation; where it varies, `sensing` knows by how much.
     scale
@@ -34,6 +34,20 @@ class Enlargement:
     def values(self) -> np.ndarray:
         return self.small.reshape(*self.small.shape[:-2], -1)
 
+    def planes(self) -> list["Enlargement"]:
+        """A problem of one plane for each channel of each frame."""
+        planes, variances = self.small.reshape(-1, 1, *self.sensing.small), self.sensing.variances
+        return [
+            replace(
+                self,
+                sensing=self.sensing
+                if variances is None
+                else self.sensing.with_variances(variances[[index]]),
+                small=plane,
+            )
+            for index, plane in enumerate(planes)
+        ]
+
     def interpolated(self) -> np.ndarray:
         """The cubic through the samples."""
         matrices = []
@@ -44,6 +58,6 @@ class Enlargement:
         return down @ (self.small @ across.T)
 
     def fitted(self, estimate: np.ndarray, error: float) -> np.ndarray:
-        """`estimate` after the data step, if its own error is white and has a standard deviation of `error`."""
+        """`estimate` after the data step, if its own error is white noise of the level `error`."""
         residual = self.values - self.sensing.forward(estimate)
         return estimate + self.sensing.correct(residual, (self.noise / error) ** 2)

@@ -1,14 +1,85 @@
-"""The default for `upscale`: half-quadratic splitting around the non-local prior."""
+"""The default for `upscale`: half-quadratic splitting around the non-local prior, and motion in a clip."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fewlux.core.job import Job
+from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.matching import Search
 from fewlux.methods.enlargement import Enlargement
+from fewlux.priors.mixture import Mixture
+from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
+from fewlux.priors.moving_frames import MovingFrames
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
+from fewlux.priors.store import choose_prior
 from fewlux.solvers.plug_in import half_quadratic
+
+STEEPNESS = 2.4
+# The data step takes the noise to be this share of what it is: the denoiser removes the rest.
+NOISE_WEIGHT = 0.4
+# Sigma ends no lower than this many times the noise.
+NOISE_MARGIN = 1.5
+# In less noise than this, the weaker channels do as well on every other turn.
+FAINT_NOISE = 0.003
+# Frames are merged where they differ by no more than this, or than this share of sigma.
+LEAST_TOLERANCE, TOLERANCE_SHARE = 0.012, 0.4
+ACROSS_FRAMES = Search(32, 16, 16, 0.7, frames=7)
+# A user's mixture takes one turn in this many.
+MIXTURE_PERIOD = 3
+MIXTURE_PASS = Pass(6, 4, Search(32, 32, 32, 0.7), blend=0.1)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The turns of one effort.
+
+    Attributes
+    ----------
+    turns, first_sigma, last_sigma
+        Sigma falls geometrically, on an image of about 0 to 1.
+    groupings
+        These take turns.
+    reach, motion_turns
+        How many frames on each side of a frame add to it, and the turns at which their motion is estimated.
+    thrifty
+        Whether the weaker channels may skip turns.
+    """
+
+    turns: int
+    first_sigma: float
+    last_sigma: float
+    groupings: tuple[Grouping, ...]
+    reach: int
+    motion_turns: tuple[int, ...]
+    thrifty: bool = True
+
+
+def _groups(side: int, stride: int, count: int, height: int, width: int) -> Grouping:
+    return Grouping(side, stride, Search(count, height, width, 0.7))
+
+
+PLANS = {
+    "fast": Plan(6, 0.09, 0.015, (_groups(5, 5, 20, 16, 32),), 1, (2,)),
+    "balanced": Plan(12, 0.12, 0.01, (_groups(5, 4, 24, 32, 32),), 3, (3, 6)),
+    "best": Plan(
+        24,
+        0.13,
+        0.008,
+        (_groups(7, 5, 32, 48, 48), _groups(4, 3, 24, 48, 48), _groups(5, 3, 24, 48, 48)),
+        3,
+        (5, 10, 16),
+        thrifty=False,
+    ),
+}
+
+
+def _by_mixture(planes: np.ndarray, variance: np.ndarray, turn: int, job: Job) -> np.ndarray:
+    mixture, least = choose_prior(job.prior, Mixture, len(planes), joint=False), MIXTURE_PASS.least_side
+    evidence = Evidence.of(planes, np.broadcast_to(variance, planes[:1].shape), False, least)
+    return from_canvas(
+        fill_pass(mixture, to_canvas(planes, least), evidence, MIXTURE_PASS, turn, job), planes.shape
+    )
 
 
 @dataclass(frozen=True)
@@ -16,14 +87,37 @@ class Splitting:
     """Alternates the exact data step with shrinking groups of similar patches, ever more gently."""
 
     def enlarge(self, problem: Enlargement, job: Job) -> np.ndarray:
-        sigmas = np.geomspace(0.08, max(0.008, problem.noise), 10).tolist()
-        grouping, parts = Grouping(6, 5, Search(40, 24, 32, 0.7)), job.steps(len(sigmas))
+        plan, quiet = PLANS[job.effort], replace(job, progress=None)
+        sigmas = np.geomspace(
+            *np.hypot([plan.first_sigma, plan.last_sigma], NOISE_MARGIN * problem.noise), plan.turns
+        )
+        frames, parts = problem.small[0, ..., 0, 0].size, job.steps(plan.turns)
+        motion = MovingFrames(frames, plan.reach) if problem.small.ndim == 4 and frames > 1 else None
 
-        def denoise(noisy: np.ndarray, variance: np.ndarray, last: np.ndarray, turn: int) -> np.ndarray:
-            return shrink_groups(last, variance, last, grouping, 2.4, turn, next(parts))[np.newaxis]
+        def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
+            part, grouping, sigma = (
+                next(parts),
+                plan.groupings[turn % len(plan.groupings)],
+                float(sigmas[turn]),
+            )
+            if motion and turn in plan.motion_turns:
+                motion.follow(planes[0], quiet)
+            if motion and motion.flows:
+                merged = motion.merged(
+                    planes, float(np.hypot(LEAST_TOLERANCE, TOLERANCE_SHARE * sigma)), quiet
+                )
+                planes = problem.fitted(merged, sigma / NOISE_WEIGHT)
+            if job.prior is not None and turn % MIXTURE_PERIOD == 0:
+                return _by_mixture(planes, variance, turn, part)[np.newaxis]
+            # Where nothing moves, groups across frames fill with copies, so they take alternate turns.
+            if frames > 1 and turn % 2 == 0:
+                grouping = replace(grouping, search=ACROSS_FRAMES)
+            some = planes[:1] if plan.thrifty and turn % 2 == 0 and problem.noise < FAINT_NOISE else planes
+            some[:] = shrink_groups(some, variance, some, grouping, STEEPNESS, turn, part)
+            return planes[np.newaxis]
 
-        start = problem.interpolated()
+        noise, start = NOISE_WEIGHT * problem.noise, problem.interpolated()
         clean = half_quadratic(
-            problem.sensing, problem.values, denoise, sigmas, noise=problem.noise, start=start
+            problem.sensing, problem.values, denoise, sigmas.tolist(), noise=noise, start=start
         )
         return problem.fitted(clean, sigmas[-1])

@@ -33,7 +33,7 @@ def _folded(padded: np.ndarray, margins: tuple[int, ...]) -> np.ndarray:
 
 
 class Downsampling(Sensing):
-    """A blur with replicated borders, sampled on a coarser lattice. The readings are the small image, by rows.
+    """A blur with replicated borders, sampled on a coarser lattice. It reads the small image by rows.
 
     Parameters
     ----------
@@ -42,8 +42,8 @@ class Downsampling(Sensing):
     scale
         From 1, which only blurs, to 16. It need not be whole.
     blur, kernel
-        The standard deviation of a Gaussian, or a point spread function about its middle, in the large image's
-        pixels. With neither, the blur is that of an antialiased bicubic resize.
+        The standard deviation of a Gaussian, or a point spread function about its middle, in the large
+        image's pixels. With neither, it is a cubic between those of a bicubic and a box resize.
     align
         ``"centre"``: both images cover one area. ``"corner"``: their first pixels have one centre.
 
@@ -97,7 +97,7 @@ class Downsampling(Sensing):
         )
 
     def with_variances(self, variances: np.ndarray) -> Self:
-        """The same, but `correct` multiplies its damping by each reading's variance, and ignores infinite ones.
+        """The same, but `correct` scales its damping by each reading's variance, and skips infinite ones.
 
         `variances` is ``(n, count)``, for the `n` images that `correct` will be given.
         """
@@ -148,7 +148,7 @@ class Downsampling(Sensing):
         return self.power(size), size
 
     def _solve(self, residual: np.ndarray, damping: float) -> np.ndarray:
-        """``(A Aᵀ + damping I)⁻¹ residual``: exact if the blur is separable, and otherwise away from borders."""
+        """``(A Aᵀ + damping I)⁻¹ residual``: exact for a separable blur, and otherwise away from borders."""
         planes = residual.reshape(-1, *self.small)
         if self.kernel is not None:
             gains, size = self._circulant
@@ -163,7 +163,7 @@ class Downsampling(Sensing):
         return self._adjoint(self._solve_iteratively(residual, damping))
 
     def _solve_iteratively(self, residual: np.ndarray, damping: float) -> np.ndarray:
-        """Conjugate gradients, with `_solve` as the preconditioner. Stopping early merely shortens the step."""
+        """Conjugate gradients, with `_solve` as the preconditioner. Stopping early shortens the step."""
         variances = np.ones(1, np.float32) if self.variances is None else self.variances
         known = np.isfinite(variances)
         dampings = np.where(known, variances, 0) * np.float32(damping)

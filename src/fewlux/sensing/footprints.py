@@ -16,13 +16,15 @@ MOST_SCALE = 16
 MOST_BLUR = 30
 MOST_KERNEL_SIDE = 255
 GAUSSIAN_REACH = 4
+# The width of the default cubic, in scales. At 1 it is a bicubic resize's, and oversharpens a box's.
+RESIZE_WIDTH = 0.9
 # A kernel is separable if all but this share of it is one column times one row.
 SEPARABLE_WITHIN = 1e-6
 
 
 @dataclass(frozen=True)
 class Profile:
-    """A sample's weight on a pixel that lies at an offset from it, along one axis. It is zero past `reach`."""
+    """A sample's weight on a pixel at an offset from it, along one axis. It is zero past `reach`."""
 
     weight: Callable[[np.ndarray], np.ndarray]
     reach: float
@@ -67,7 +69,7 @@ def _checked_kernel(kernel: ArrayLike) -> np.ndarray:
     array = real_array(kernel, "the kernel").astype(float)
     if array.ndim != 2 or max(array.shape) > MOST_KERNEL_SIDE:
         raise InputError(
-            f"the kernel is {shape_text(array.shape)}; it must have two axes, of up to {MOST_KERNEL_SIDE} each"
+            f"the kernel is {shape_text(array.shape)}; it needs two axes, of up to {MOST_KERNEL_SIDE} each"
         )
     if not np.isfinite(array).all():
         raise InputError("the kernel holds NaN or infinity")
@@ -93,6 +95,7 @@ class Degradation:
             raise InputError(f"align must be centre or corner, not {align!r}")
         if blur is not None and kernel is not None:
             raise InputError("give blur or kernel, not both")
+        self.guessed = blur is None and kernel is None
         self.centred = align.lower() != "corner"
         self.blur = None if blur is None else _checked_number("blur", blur, 0, MOST_BLUR)
         self.kernel = None if kernel is None else _checked_kernel(kernel)
@@ -113,7 +116,8 @@ class Degradation:
     def factors(self) -> tuple[Profile, Profile, np.ndarray | None]:
         """The profiles down and across, and a kernel of odd sides to convolve with first, if one is left."""
         if self.kernel is None:
-            profile = _gaussian(self.blur) if self.blur else cubic(self.scale if self.blur is None else 1)
+            width = max(RESIZE_WIDTH * self.scale, 1) if self.guessed else 1
+            profile = _gaussian(self.blur) if self.blur else cubic(width)
             return profile, profile, None
         down, across = self.kernel.sum(axis=1), self.kernel.sum(axis=0)
         if np.linalg.norm(self.kernel - np.outer(down, across)) < SEPARABLE_WITHIN * np.linalg.norm(

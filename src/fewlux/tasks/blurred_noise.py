@@ -1,62 +1,78 @@
-"""The noise in a small image, told apart from fine texture by what the blur does to the one and not the other."""
+"""The noise in a small image, whose fine texture would pass for noise with an ordinary estimator."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
+from scipy.special import chdtri
 
+from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.units import Units
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import Degradation
 
-SIDE = 32
-LEAST_SIDE = 12
-MOST_BLOCKS = 1000
+SIDE, QUIET_SIDE = 32, 8
+MOST_VALUES = 2**21
+QUIET_SHARE = 0.1
 LOWEST_FREQUENCY = 0.15
 # A scene's power falls as one of these powers of the frequency.
 SLOPES = np.linspace(1, 4, 7)
 # How much worse than the best a fit may be, in log-likelihood for each frequency, and still be believed.
-SLACK = 0.01
+# More is allowed above, since too little noise assumed does more harm than too much.
+SLACK_BELOW, SLACK_ABOVE = 0.002, 0.01
 
 
-def _mean_power(planes: np.ndarray, known: np.ndarray, units: Units, side: int) -> np.ndarray | None:
-    """The mean periodogram of complete blocks, in which white noise has its variance everywhere."""
+def _blocks(planes: np.ndarray, known: np.ndarray, units: Units, side: int) -> np.ndarray:
+    """A bounded sample of complete blocks, as ``(c, count, side, side)``."""
+    step = max(side // 4, 1)
     blocks, complete = (
-        sliding_window_view(array, (side, side), (-2, -1))[..., :: side // 2, :: side // 2, :, :]
-        for array in (planes, np.broadcast_to(known, planes.shape))
+        sliding_window_view(array, (side, side), (-2, -1))[..., ::step, ::step, :, :]
+        for array in (planes, known)
     )
-    count = blocks[..., 0, 0].size
-    chosen = np.unravel_index(
-        np.linspace(0, count - 1, min(count, MOST_BLOCKS), dtype=int), blocks.shape[:-2]
-    )
-    values = units.remove(blocks[chosen][complete[chosen].all(axis=(1, 2))])
+    count, most = blocks[0, ..., 0, 0].size, max(MOST_VALUES // (len(planes) * side**2), 16)
+    chosen = np.unravel_index(np.linspace(0, count - 1, min(count, most), dtype=int), blocks.shape[1:-2])
+    values = units.remove(blocks[:, *chosen][:, complete[:, *chosen].all(axis=(0, 2, 3))])
     # Blank and saturated blocks, and an opaque alpha, say nothing of the noise elsewhere.
-    values = values[np.ptp(values, axis=(1, 2)) > 0]
-    if not len(values):
-        return None
-    window = np.outer(*[np.hanning(side + 1)[:-1]] * 2)
-    spectra = fft.rfft2((values - values.mean(axis=(1, 2), keepdims=True)) * window)
-    return np.mean(np.abs(spectra) ** 2, axis=0) / np.sum(window**2)
+    varied = np.ptp(values, axis=(2, 3)) > 0
+    return values[varied.any(axis=1)][:, varied.any(axis=0)]
 
 
-def least_noise(planes: np.ndarray, known: np.ndarray, units: Units, degradation: Degradation) -> float:
-    """The least noise that, added to a blurred scene with a falling spectrum, explains that of `planes`.
+def _quiet_variances(blocks: np.ndarray) -> np.ndarray:
+    """For each channel, the noise that would explain the finest detail of its quietest blocks."""
+    fine = np.add.outer(*[np.arange(QUIET_SIDE)] * 2) >= QUIET_SIDE
+    energies = np.square(fft.dctn(blocks, axes=(2, 3), norm="ortho")[..., fine]).sum(axis=2)
+    return np.quantile(energies, QUIET_SHARE, axis=1) / chdtri(fine.sum(), 1 - QUIET_SHARE)
 
-    It is infinite if the image has no complete block to judge by.
-    """
-    side = min(SIDE, *planes.shape[-2:])
-    power = _mean_power(planes, known, units, side) if side >= LEAST_SIDE else None
-    if power is None:
-        return np.inf
-    centres = degradation.reach + degradation.scale * np.arange(2 * side)
-    centres += (degradation.scale - 1) / 2 * degradation.centred
+
+def _variance_range(blocks: np.ndarray, degradation: Degradation) -> tuple[float, float]:
+    """The least and most noise that, on a blurred scene with a falling spectrum, explain `blocks`."""
+    side = blocks.shape[-1]
+    window = np.outer(*[np.hanning(side + 1)[:-1].astype(np.float32)] * 2)
+    spectra = fft.rfft2((blocks - blocks.mean(axis=(2, 3), keepdims=True)) * window)
+    power = np.mean(np.abs(spectra) ** 2, axis=(0, 1), dtype=float) / np.sum(window**2)
+    centres = degradation.reach + degradation.centres(2 * side, round(2 * side * degradation.scale))
     pixels = int(centres[-1]) + degradation.reach + 2
     passed = Downsampling.at(degradation, (pixels, pixels), centres, centres).power((side, side))
     frequency = np.hypot(fft.fftfreq(side)[:, None], fft.rfftfreq(side))
     used = frequency > LOWEST_FREQUENCY
-    scenes = passed[used] * frequency[used] ** -SLOPES[:, None]
-    shares = np.geomspace(1e-10, 100, 140)[:, None, None]
+    scenes = passed[used] * frequency[used] ** -SLOPES[:, None] + 1e-30
+    shares = np.geomspace(1e-10, 100, 280)[:, None, None]
     models = scenes / scenes.mean(axis=1, keepdims=True) + shares
     strengths = np.mean(power[used] / models, axis=2)
     misfits = np.log(strengths + 1e-300) + np.log(models).mean(axis=2)
-    variances = strengths * shares[..., 0]
-    return float(variances[misfits <= misfits.min() + SLACK].min() ** 0.5 * units.scale)
+    variances, excess = strengths * shares[..., 0], misfits - misfits.min()
+    return variances[excess <= SLACK_BELOW].min(), variances[excess <= SLACK_ABOVE].max()
+
+
+def blurred_noise(planes: np.ndarray, known: np.ndarray, units: Units, degradation: Degradation) -> float:
+    """The noise's standard deviation, or infinity if `planes` have no complete block to judge by.
+
+    Texture is weakest in the quietest blocks of the weakest mix of the channels. Under a strong blur the
+    spectrum says more, since the blur dims texture and not noise.
+    """
+    side = min(SIDE, *planes.shape[-2:])
+    if side < QUIET_SIDE or not (quiet := _blocks(planes, known, units, QUIET_SIDE)).size:
+        return np.inf
+    variance = _quiet_variances(rotate(principal_axes(quiet, lag=1)[1], quiet)).min()
+    if (blocks := _blocks(planes, known, units, side)).size:
+        variance = np.clip(variance, *_variance_range(blocks, degradation))
+    return float(variance**0.5 * units.scale)

@@ -8,6 +8,7 @@ from fewlux.core.errors import InputError
 from fewlux.core.files import FilePath
 from fewlux.priors.ensemble import Ensemble
 from fewlux.priors.mixture import Mixture
+from fewlux.priors.subdictionaries import Subdictionaries
 
 
 def load(path: FilePath) -> Any:
@@ -22,7 +23,7 @@ def load(path: FilePath) -> Any:
         from fewlux.sensing.measurement import Measurement
 
         return Measurement.from_archive(archive)
-    for prior_type in (Ensemble, Mixture):
+    for prior_type in (Ensemble, Mixture, Subdictionaries):
         if archive.kind == prior_type.kind:
             try:
                 return prior_type.from_archive(archive)

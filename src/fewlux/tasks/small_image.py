@@ -14,11 +14,13 @@ from fewlux.methods.enlargement import Enlargement
 from fewlux.methods.table import resolve_method
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import Degradation
-from fewlux.tasks.blurred_noise import least_noise
+from fewlux.tasks.blurred_noise import blurred_noise
 from fewlux.tasks.noise_model import Noise, NoiseModel
 from fewlux.tasks.scan import Scan
 
 ROUNDING = 12**-0.5
+# Where the blur is only a guess, this share of the result is plain interpolation, which assumes none.
+HEDGE = 0.15
 LEAST_HALO = 24
 MOST_HALO = 192
 
@@ -31,7 +33,7 @@ class SmallImage:
         self.units, self.noise = Units.of(planes, known), NoiseModel.of(noise, planes, known, axes)
         self.rounding = ROUNDING if planes.dtype.kind in "iu" else 0.0
         if isinstance(noise, str) and not self.noise.poisson:
-            level = min(self.noise.level, least_noise(planes, known, self.units, degradation))
+            level = min(self.noise.level, blurred_noise(planes, known, self.units, degradation))
             self.noise = NoiseModel.of(max(level**2 - self.rounding**2, 0) ** 0.5, planes, known, axes)
 
     @property
@@ -82,7 +84,10 @@ class SmallImage:
             problem, axes = self._problem(
                 Downsampling.at(self.degradation, shape, y, x), planes[:, *source], source
             )
-            large = recipe.enlarge(problem, part)[..., margin:-margin, margin:-margin]
+            large = recipe.enlarge(problem, part)
+            if self.degradation.guessed:
+                large += HEDGE * (problem.interpolated() - large)
+            large = large[..., margin:-margin, margin:-margin]
             return cast(self.units.restore(rotate(axes.T, large)), out.dtype)
 
         halo = max(LEAST_HALO, 3 * margin, round(6 * self.degradation.scale))

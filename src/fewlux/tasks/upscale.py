@@ -70,7 +70,7 @@ def upscale(
         From 1, which deblurs, to 16. It need not be whole.
     blur, kernel
         What blurred the image: the standard deviation of a Gaussian, or a point spread function about its
-        middle, both in the result's pixels. With neither, it was an antialiased bicubic resize.
+        middle, both in the result's pixels. With neither, it was an ordinary antialiased resize.
     align
         ``"centre"``: both images cover one area, as after a resize. ``"corner"``: their first pixels have
         one centre, as after ``large[::scale, ::scale]``.

@@ -86,8 +86,9 @@ class _SerialBlas:
 
     def __enter__(self) -> None:
         with self.lock:
+            if not self.jobs:
+                self.limits.enter_context(threadpool_limits(1, "blas"))
             self.jobs += 1
-            self.limits.enter_context(threadpool_limits(1, "blas"))
 
     def __exit__(self, *error: object) -> None:
         with self.lock:

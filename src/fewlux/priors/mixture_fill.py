@@ -118,18 +118,32 @@ def _across_channels(
     return own + np.float32(shared / 2), colours.sum(axis=0)
 
 
+def _refitted(
+    patches: PatchSet, covariances: np.ndarray, loose: np.ndarray, weights: np.ndarray, job: Job
+) -> np.ndarray:
+    """The components, each fitted to the pilot's patches whose samples it explains best."""
+    box, pilot, trained = patches.box, patches.pilot, lane_triangles(covariances + loose)
+
+    def describe(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        shapes = _details(pilot, box, places).mT.reshape(-1, box.size)[: len(places)]
+        shapes /= np.sqrt(np.mean(shapes**2, axis=1, keepdims=True) + np.float32(FLAT_VARIANCE))
+        return shapes, likeliest(patches, places, trained, weights)
+
+    places = Grid.over(pilot, box, REFIT_STRIDE).origins(pilot)
+    places = places[:: -(-len(places) // MOST_REFITTED)]
+    described = job.part(0, 0.75).map(describe, np.array_split(places, -(-len(places) // 1024)))
+    shapes, labels = map(np.concatenate, zip(*described, strict=True))
+    return refit(covariances, TRAINED_WORTH, shapes, labels, job.part(0.75, 1))
+
+
 def fill_pass(
     mixture: Mixture, pilot: np.ndarray, evidence: Evidence, step: Pass, turn: int, job: Job
 ) -> np.ndarray:
     """A better canvas than `pilot`. `turn` counts the passes, and shifts the grid of patches."""
     box = Box(step.side, pilot.shape[1] if evidence.joint else 1, step.frames)
     mixture, matched = mixture.cropped(step.side), Box(step.side, 1, step.frames)
-    guide, covariances, weights, colours = (
-        pilot,
-        mixture.covariances,
-        mixture.weights,
-        np.ones((1, 1), np.float32),
-    )
+    covariances, weights = mixture.covariances, mixture.weights
+    guide, colours = pilot, np.ones((1, 1), np.float32)
     if step.frames > 1:
         covariances = motion_components(step.side, step.frames)
         weights = np.ones(len(covariances))
@@ -142,21 +156,8 @@ def fill_pass(
         covariances, colours = _across_channels(covariances, weights, ratios, axes)
     loose = np.kron(colours, LEVEL_VARIANCE + step.grain * np.eye(matched.size, dtype=np.float32))
     patches = PatchSet(box, pilot, evidence.values, evidence.variance, NOISE_FLOOR * evidence.noise)
-
     if step.refit:
-        trained = lane_triangles(covariances + loose)
-
-        def describe(places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            shapes = _details(pilot, box, places).mT.reshape(-1, box.size)[: len(places)]
-            shapes /= np.sqrt(np.mean(shapes**2, axis=1, keepdims=True) + np.float32(FLAT_VARIANCE))
-            return shapes, likeliest(patches, places, trained, weights)
-
-        places = Grid.over(pilot, box, REFIT_STRIDE).origins(pilot)
-        places = places[:: -(-len(places) // MOST_REFITTED)]
-        described = job.part(0, 0.3).map(describe, np.array_split(places, -(-len(places) // 1024)))
-        shapes, labels = map(np.concatenate, zip(*described, strict=True))
-        covariances = refit(covariances, TRAINED_WORTH, shapes, labels, job.part(0.3, 0.4))
-        job = job.part(0.4, 1)
+        covariances, job = _refitted(patches, covariances, loose, weights, job.part(0, 0.4)), job.part(0.4, 1)
 
     table = aligned(len(weights), box.size, whole_lanes(box.size))
     np.add(covariances, loose, out=table[..., : box.size])

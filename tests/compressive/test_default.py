@@ -23,6 +23,9 @@ CAMERAS = {
 @pytest.mark.parametrize("camera", CAMERAS)
 def test_it_beats_total_variation_and_more_effort_does_no_harm(camera, snr_db, psnr):
     truth = data.camera()[64:320, 128:384].reshape(128, 2, 128, 2).mean(axis=(1, 3))
+    if snr_db and camera == "zeros and ones":
+        # Their readings' power lies in the mean, so this gives about the same noise as the others have.
+        snr_db += 25
     taken = fewlux.measure(truth, CAMERAS[camera](truth.shape), snr_db=snr_db)
     options = {"method": "tv"}, {"effort": "fast"}, {}
     plain, fast, balanced = (psnr(fewlux.recover(taken, **each), truth) for each in options)

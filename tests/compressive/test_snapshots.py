@@ -60,6 +60,7 @@ def test_effort_pays_and_the_readings_are_met(clip, psnr):
         ("tcyx", (3, 2, 48, 56), {}, (48 * 56, 2)),
         ("uvyx", (2, 3, 48, 56), {}, (48 * 56,)),
         ("cyx", (6, 48, 56), {"shift": 2}, (48 * 66,)),
+        ("ctyx", (2, 3, 48, 56), {"shift": 1}, (48 * 58, 2)),
     ],
 )
 def test_frames_views_and_bands_come_back_from_the_file(axes, shape, options, readings, clip, psnr):
@@ -89,6 +90,12 @@ def test_a_prisms_mask_may_be_stored_in_three_ways(stored, clip):
     taken = read_snapshots("run.npz", shift=2)
     assert taken.sizes == {"y": 48, "x": 56, "c": 6}
     assert taken.sensing.forward(clip) == pytest.approx(taken.values, rel=1e-5)
+
+
+def test_bands_behind_a_prism_gain_from_their_likeness(photo, psnr):
+    cube = photo[..., np.newaxis] * np.linspace(0.5, 1, 6) + np.linspace(60, 0, 6)
+    taken = fewlux.measure(cube, "snapshot", shift=2, axes="yxc")
+    assert psnr(fewlux.recover(taken), cube) > psnr(fewlux.recover(taken, method="tv"), cube) + 4
 
 
 def test_noise_is_found_and_not_invented(photo):

@@ -6,7 +6,7 @@ import numpy as np
 
 from fewlux.core.job import Job
 from fewlux.kernels.variation import denoise_variation
-from fewlux.methods.stages import Stage, groups, mean_of, run_stage
+from fewlux.methods.stages import Stage, across_bands, groups, mean_of, run_stage
 from fewlux.sensing import Snapshot
 from fewlux.solvers.plug_in import alternating_directions
 
@@ -27,6 +27,13 @@ SCHEDULES: dict[str, tuple[list[Stage], float, float]] = {
     "fast": ([_groups(8, 8, 32, frames=5), _groups(6, 6, 32, frames=5)] * 3, 0.06, 0.02),
     "balanced": (_OPENING * 8 + _SHAPES * 12, 0.07, 0.008),
     "best": (_OPENING * 16 + [mean_of(*_WIDE)] * 40, 0.07, 0.008),
+}
+# Behind a prism the frames are bands of one scene, in which nothing moves.
+_BANDS = [across_bands(groups(side, side, 48, steepness=2.5)) for side in (6, 8)]
+BAND_SCHEDULES = {
+    "fast": (_BANDS * 6, 0.08, 0.02),
+    "balanced": (_BANDS * 30, 0.07, 0.008),
+    "best": (_BANDS * 100, 0.07, 0.008),
 }
 
 
@@ -53,7 +60,7 @@ def open_snapshot(
     sensing: Snapshot, values: np.ndarray, noise: float, stages: list[Stage] | None, job: Job
 ) -> np.ndarray:
     """GAP-TV's estimate, refined by `stages`, or else by the low-rank groups of this effort."""
-    usual, first, last = SCHEDULES[job.effort]
+    usual, first, last = (BAND_SCHEDULES if sensing.shift else SCHEDULES)[job.effort]
     stages = stages or usual
     first, last = max(first, NOISE_FLOOR * noise), max(last, NOISE_FLOOR * noise)
     return alternating_directions(

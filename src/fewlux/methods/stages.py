@@ -56,6 +56,18 @@ def groups(
     )
 
 
+def across_bands(stage: Stage) -> Stage:
+    """`stage` on the cosine components of a spectrum, which all share the groups of the first."""
+
+    def clean(planes: np.ndarray, variance: np.ndarray, guide: np.ndarray, turn: int, job: Job) -> np.ndarray:
+        flat = -1, *planes.shape[2:]
+        components, guide = (dct(each, axis=1, norm="ortho").reshape(flat) for each in (planes, guide))
+        shrunk = stage(components, variance.reshape(flat), guide, turn, job)
+        return idct(shrunk.reshape(planes.shape), axis=1, norm="ortho")
+
+    return clean
+
+
 def mean_of(*stages: Stage) -> Stage:
     return lambda *arguments: np.mean([stage(*arguments) for stage in stages], axis=0)
 

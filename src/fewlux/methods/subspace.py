@@ -50,8 +50,8 @@ class Subspace:
     tolerance
         The squared error at which a patch counts as represented, on data of about 0 to 1.
     rounds
-        How often pairs are chosen and patches solved. The paper does so once; a second round chooses by the
-        first one's result, which is sharper than the Delaunay estimate.
+        How often pairs are chosen and patches solved. The paper does so once; a later round chooses by the
+        last one's result, which is sharper than the Delaunay estimate.
     steps
         The number of SL0 steps in a round.
     first_width, last_width
@@ -64,8 +64,8 @@ class Subspace:
 
     stride: int | None = None
     tolerance: float = 1e-4
-    rounds: int = 2
-    steps: int = 18
+    rounds: int = 3
+    steps: int = 14
     first_width: float | None = None
     last_width: float = 0.005
     solver: str = "sl0"

@@ -20,7 +20,6 @@ ITERATIONS = {"fast": 9, "balanced": 18, "best": 36}
 RENEWAL = 3
 # The error that each iteration assumes of the estimate, on an image of about 0 to 1.
 FIRST_ERROR, LAST_ERROR = 0.06, 0.01
-NOISE_WEIGHT = 0.35
 BM3D_STRIDE = 5
 # What BM3D deblurring's first inverse assumes of the interpolated image, and the least noise that it assumes.
 INVERSE_ERROR, LEAST_NOISE = 0.3, 5e-4
@@ -67,7 +66,7 @@ class _Selection(ABC):
         return np.reshape(list(planes), (*problem.small.shape[:-2], *problem.sensing.shape))
 
     def _enlarge_plane(self, problem: Enlargement, prior: Subdictionaries, job: Job) -> np.ndarray:
-        job, noise = replace(job, progress=None), NOISE_WEIGHT * problem.noise
+        job, noise = replace(job, progress=None), problem.weighted_noise
         errors = np.geomspace(
             *np.hypot([FIRST_ERROR, LAST_ERROR], problem.noise), self.iterations or ITERATIONS[job.effort]
         )

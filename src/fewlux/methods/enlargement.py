@@ -7,6 +7,12 @@ import numpy as np
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import cubic
 
+# A data step takes the noise to be this share of what it is, since the prior then removes the rest.
+# Deblurring has a noisy sample at every pixel, and lets less through.
+NOISE_WEIGHTS = {1: 0.62, 2: 0.43}
+# Strong noise is harder to remove, so the share grows with it, up to the whole.
+WEIGHT_GROWTH = 3.0
+
 
 @dataclass(frozen=True)
 class Enlargement:
@@ -33,6 +39,12 @@ class Enlargement:
     @property
     def values(self) -> np.ndarray:
         return self.small.reshape(*self.small.shape[:-2], -1)
+
+    @property
+    def weighted_noise(self) -> float:
+        """The noise for a data step that a prior follows."""
+        weight = float(np.interp(self.scale, list(NOISE_WEIGHTS), list(NOISE_WEIGHTS.values())))
+        return self.noise * min(weight + WEIGHT_GROWTH * self.noise, 1)
 
     def planes(self) -> list["Enlargement"]:
         """A problem of one plane for each channel of each frame."""

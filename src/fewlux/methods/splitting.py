@@ -16,15 +16,13 @@ from fewlux.priors.store import choose_prior
 from fewlux.solvers.plug_in import half_quadratic
 
 STEEPNESS = 2.4
-# The data step takes the noise to be this share of what it is: the denoiser removes the rest.
-NOISE_WEIGHT = 0.4
 # Sigma ends no lower than this many times the noise.
-NOISE_MARGIN = 1.5
+NOISE_MARGIN = 0.7
 # In less noise than this, the weaker channels do as well on every other turn.
 FAINT_NOISE = 0.003
 # Frames are merged where they differ by no more than this, or than this share of sigma.
 LEAST_TOLERANCE, TOLERANCE_SHARE = 0.012, 0.4
-ACROSS_FRAMES = Search(32, 16, 16, 0.7, frames=7)
+ACROSS_FRAMES = Search(40, 16, 16, 0.7, frames=7)
 # A user's mixture takes one turn in this many.
 MIXTURE_PERIOD = 3
 MIXTURE_PASS = Pass(6, 4, Search(32, 32, 32, 0.7), blend=0.1)
@@ -42,6 +40,7 @@ class Plan:
         These take turns.
     reach, motion_turns
         How many frames on each side of a frame add to it, and the turns at which their motion is estimated.
+        Until the first of those, each frame is on its own.
     thrifty
         Whether the weaker channels may skip turns.
     """
@@ -54,6 +53,10 @@ class Plan:
     motion_turns: tuple[int, ...]
     thrifty: bool = True
 
+    def for_clips(self) -> "Plan":
+        """Detail takes more turns to spread from frame to frame."""
+        return replace(self, turns=self.turns * 4 // 3)
+
 
 def _groups(side: int, stride: int, count: int, height: int, width: int) -> Grouping:
     return Grouping(side, stride, Search(count, height, width, 0.7))
@@ -61,14 +64,14 @@ def _groups(side: int, stride: int, count: int, height: int, width: int) -> Grou
 
 PLANS = {
     "fast": Plan(6, 0.09, 0.015, (_groups(5, 5, 20, 16, 32),), 1, (2,)),
-    "balanced": Plan(12, 0.12, 0.01, (_groups(5, 4, 24, 32, 32),), 3, (3, 6)),
+    "balanced": Plan(12, 0.12, 0.01, (_groups(5, 4, 24, 32, 32),), 3, (4, 9)),
     "best": Plan(
         24,
         0.13,
         0.008,
         (_groups(7, 5, 32, 48, 48), _groups(4, 3, 24, 48, 48), _groups(5, 3, 24, 48, 48)),
         3,
-        (5, 10, 16),
+        (7, 14, 22),
         thrifty=False,
     ),
 }
@@ -87,11 +90,13 @@ class Splitting:
     """Alternates the exact data step with shrinking groups of similar patches, ever more gently."""
 
     def enlarge(self, problem: Enlargement, job: Job) -> np.ndarray:
-        plan, quiet = PLANS[job.effort], replace(job, progress=None)
+        plan, noise, quiet = PLANS[job.effort], problem.weighted_noise, replace(job, progress=None)
+        frames = problem.small[0, ..., 0, 0].size
+        plan = plan.for_clips() if frames > 1 else plan
         sigmas = np.geomspace(
             *np.hypot([plan.first_sigma, plan.last_sigma], NOISE_MARGIN * problem.noise), plan.turns
         )
-        frames, parts = problem.small[0, ..., 0, 0].size, job.steps(plan.turns)
+        parts = job.steps(plan.turns)
         motion = MovingFrames(frames, plan.reach) if problem.small.ndim == 4 and frames > 1 else None
 
         def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
@@ -106,17 +111,17 @@ class Splitting:
                 merged = motion.merged(
                     planes, float(np.hypot(LEAST_TOLERANCE, TOLERANCE_SHARE * sigma)), quiet
                 )
-                planes = problem.fitted(merged, sigma / NOISE_WEIGHT)
+                planes = replace(problem, noise=noise).fitted(merged, sigma)
             if job.prior is not None and turn % MIXTURE_PERIOD == 0:
                 return _by_mixture(planes, variance, turn, part)[np.newaxis]
             # Where nothing moves, groups across frames fill with copies, so they take alternate turns.
-            if frames > 1 and turn % 2 == 0:
+            if frames > 1 and turn % 2 == 0 and turn >= plan.motion_turns[0]:
                 grouping = replace(grouping, search=ACROSS_FRAMES)
             some = planes[:1] if plan.thrifty and turn % 2 == 0 and problem.noise < FAINT_NOISE else planes
             some[:] = shrink_groups(some, variance, some, grouping, STEEPNESS, turn, part)
             return planes[np.newaxis]
 
-        noise, start = NOISE_WEIGHT * problem.noise, problem.interpolated()
+        start = problem.interpolated()
         clean = half_quadratic(
             problem.sensing, problem.values, denoise, sigmas.tolist(), noise=noise, start=start
         )

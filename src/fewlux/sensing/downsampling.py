@@ -16,7 +16,7 @@ from fewlux.sensing.least_squares import energy, ratio
 
 # Directions that are weaker than this, relative to a constant image, hold only float32's rounding.
 LEAST_GAIN = 1e-9
-MOST_ITERATIONS = 30
+MOST_ITERATIONS = 100
 TOLERANCE = 1e-3
 
 

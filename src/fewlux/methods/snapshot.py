@@ -24,7 +24,7 @@ _SHAPES = [_groups(8, 8, 64), _groups(5, 5, 64, depth=2)]
 _WIDE = [_groups(8, 8, 64, window=32), _groups(6, 6, 64, window=32, depth=2)]
 # For each effort: the stages, and their first and last sigma.
 SCHEDULES: dict[str, tuple[list[Stage], float, float]] = {
-    "fast": ([_groups(8, 8, 32, frames=5), _groups(6, 6, 32, frames=5)] * 3, 0.06, 0.02),
+    "fast": ([_groups(6, 6, 24, frames=3)] * 5, 0.08, 0.04),
     "balanced": (_OPENING * 8 + _SHAPES * 12, 0.07, 0.008),
     "best": (_OPENING * 16 + [mean_of(*_WIDE)] * 40, 0.07, 0.008),
 }

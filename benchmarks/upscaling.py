@@ -60,6 +60,8 @@ def scores(truth, large, scale):
 
 def still_scores(truth, scale, noise, align, options):
     small = degraded(truth, scale, noise, 0 if align == "corner" else scale // 2)
+    if options.get("method", "").startswith("asds"):
+        small = luma(small)
     return scores(
         truth, fewlux.upscale(small, scale, kernel=KERNEL, align=align, dtype=float, **options), scale
     )
@@ -88,7 +90,8 @@ def upscaling_asds7():
         "Mean PSNR in dB / SSIM of the luma on `asds7`: a 7x7 Gaussian of width 1.6, then every s-th\n"
         "pixel from the first. The kernel is given and the noise is estimated. The dissertation does not\n"
         "say where its noise goes. Ours goes on R, G and B, which leaves 2.9 in the luma: that is what\n"
-        "the loss of its bicubic figures implies."
+        "the loss of its bicubic figures implies. `auto` is given the colours, and the ASDS methods the\n"
+        "luma alone, as in the dissertation."
     )
     header = ["scale", "noise", "", *COLUMNS]
     return _section("The dissertation's tables 5.3 and 5.4", text, "upscaling-asds7", header, rows)

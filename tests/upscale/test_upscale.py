@@ -168,3 +168,9 @@ def test_a_cut_does_not_bleed(psnr):
 def test_bad_input_is_refused(options, cause):
     with pytest.raises(fewlux.InputError, match=cause):
         fewlux.upscale(**{"small": np.ones((8, 8)), "scale": 2} | options)
+
+
+def test_grey_saved_as_colour_is_as_good_as_grey(grey, psnr):
+    small = np.random.default_rng(0).normal(degraded(grey), 2)
+    plain, tripled = (fewlux.upscale(image, 2, **GAUSSIAN) for image in (small, np.dstack([small] * 3)))
+    assert psnr(grey, tripled[..., 0]) > psnr(grey, plain) - 0.3

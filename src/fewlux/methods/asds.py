@@ -8,12 +8,11 @@ import numpy as np
 from fewlux.core.errors import InputError, require_whole
 from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
-from fewlux.methods.enlargement import Enlargement
+from fewlux.methods.enlargement import Enlargement, falling
 from fewlux.priors.collaborative import deblurred, sharpened
 from fewlux.priors.sparse_domains import LEAST_SIDE, Pull, SparseDomains
 from fewlux.priors.store import choose_prior
 from fewlux.priors.subdictionaries import Subdictionaries
-from fewlux.solvers.plug_in import half_quadratic
 
 ITERATIONS = {"fast": 9, "balanced": 18, "best": 36}
 # Iterations from one selection of dictionaries, thresholds and similar patches to the next.
@@ -66,10 +65,8 @@ class _Selection(ABC):
         return np.reshape(list(planes), (*problem.small.shape[:-2], *problem.sensing.shape))
 
     def _enlarge_plane(self, problem: Enlargement, prior: Subdictionaries, job: Job) -> np.ndarray:
-        job, noise = replace(job, progress=None), problem.weighted_noise
-        errors = np.geomspace(
-            *np.hypot([FIRST_ERROR, LAST_ERROR], problem.noise), self.iterations or ITERATIONS[job.effort]
-        )
+        job = replace(job, progress=None)
+        errors = falling(FIRST_ERROR, LAST_ERROR, problem.noise, self.iterations or ITERATIONS[job.effort])
         selected: list[tuple[SparseDomains, Pull, Pull]] = []
 
         def regularise(noisy: np.ndarray, variance: np.ndarray, last: np.ndarray, turn: int) -> np.ndarray:
@@ -77,18 +74,14 @@ class _Selection(ABC):
             if turn % RENEWAL == 0:
                 domains = SparseDomains(prior, canvas, turn // RENEWAL, job)
                 selected[:] = [
-                    (domains, domains.local_pull(), self._pull(domains, canvas, float(errors[turn]), job))
+                    (domains, domains.local_pull(), self._pull(domains, canvas, errors[turn], job))
                 ]
             domains, local, distant = selected[0]
             canvas -= self.local_weight * local(canvas)
             canvas -= self.nonlocal_weight * distant(canvas)
             return from_canvas(domains.thresholded(canvas, self.sparsity * float(variance), job), noisy.shape)
 
-        start = self._start(problem, job)
-        clean = half_quadratic(
-            problem.sensing, problem.values, regularise, errors.tolist(), noise=noise, start=start
-        )
-        return problem.fitted(clean, errors[-1])
+        return problem.split(self._start(problem, job), regularise, errors)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import cubic
+from fewlux.solvers.plug_in import Denoiser, half_quadratic
 
 # A data step takes the noise to be this share of what it is, since the prior then removes the rest.
 # Deblurring has a noisy sample at every pixel, and lets less through.
@@ -73,3 +74,14 @@ class Enlargement:
         """`estimate` after the data step, if its own error is white noise of the level `error`."""
         residual = self.values - self.sensing.forward(estimate)
         return estimate + self.sensing.correct(residual, (self.noise / error) ** 2)
+
+    def split(self, start: np.ndarray, denoise: Denoiser, sigmas: list[float]) -> np.ndarray:
+        """Half-quadratic splitting, which ends on a data step."""
+        noise = self.weighted_noise
+        clean = half_quadratic(self.sensing, self.values, denoise, sigmas, noise=noise, start=start)
+        return self.fitted(clean, sigmas[-1])
+
+
+def falling(first: float, last: float, noise: float, turns: int) -> list[float]:
+    """Sigmas that fall geometrically, from `first` to `last` with `noise` added to both."""
+    return np.geomspace(np.hypot(first, noise), np.hypot(last, noise), turns).tolist()

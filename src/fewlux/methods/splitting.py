@@ -7,13 +7,12 @@ import numpy as np
 from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.matching import Search
-from fewlux.methods.enlargement import Enlargement
+from fewlux.methods.enlargement import Enlargement, falling
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
 from fewlux.priors.moving_frames import MovingFrames
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
 from fewlux.priors.store import choose_prior
-from fewlux.solvers.plug_in import half_quadratic
 
 STEEPNESS = 2.4
 # Sigma ends no lower than this many times the noise.
@@ -93,9 +92,7 @@ class Splitting:
         plan, noise, quiet = PLANS[job.effort], problem.weighted_noise, replace(job, progress=None)
         frames = problem.small[0, ..., 0, 0].size
         plan = plan.for_clips() if frames > 1 else plan
-        sigmas = np.geomspace(
-            *np.hypot([plan.first_sigma, plan.last_sigma], NOISE_MARGIN * problem.noise), plan.turns
-        )
+        sigmas = falling(plan.first_sigma, plan.last_sigma, NOISE_MARGIN * problem.noise, plan.turns)
         parts = job.steps(plan.turns)
         motion = MovingFrames(frames, plan.reach) if problem.small.ndim == 4 and frames > 1 else None
 
@@ -103,7 +100,7 @@ class Splitting:
             part, grouping, sigma = (
                 next(parts),
                 plan.groupings[turn % len(plan.groupings)],
-                float(sigmas[turn]),
+                sigmas[turn],
             )
             if motion and turn in plan.motion_turns:
                 motion.follow(planes[0], quiet)
@@ -121,8 +118,4 @@ class Splitting:
             some[:] = shrink_groups(some, variance, some, grouping, STEEPNESS, turn, part)
             return planes[np.newaxis]
 
-        start = problem.interpolated()
-        clean = half_quadratic(
-            problem.sensing, problem.values, denoise, sigmas.tolist(), noise=noise, start=start
-        )
-        return problem.fitted(clean, sigmas[-1])
+        return problem.split(problem.interpolated(), denoise, sigmas)

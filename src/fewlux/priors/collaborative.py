@@ -36,7 +36,8 @@ INVERSE_WEIGHT = 0.02
 @cache
 def _wavelet_bases() -> np.ndarray:
     """The biorthogonal 1.5 spline wavelet, with rows of unit length so that noise has one level in all."""
-    levels, approximation = [], np.eye(SIDE)
+    levels: list[np.ndarray] = []
+    approximation = np.eye(SIDE)
     while len(approximation) > 1:
         approximation, detail = pywt.dwt(approximation, "bior1.5", "periodization", axis=0)
         levels.insert(0, detail)

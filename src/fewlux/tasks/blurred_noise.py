@@ -1,5 +1,7 @@
 """The noise in a small image, whose fine texture would pass for noise with an ordinary estimator."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
@@ -13,12 +15,14 @@ from fewlux.sensing.footprints import Degradation
 SIDE, QUIET_SIDE = 32, 8
 MOST_VALUES = 2**21
 QUIET_SHARE = 0.1
+# A mix of the channels with less than this share of the strongest's energy is empty, as in grey saved as RGB.
+LEAST_ENERGY = 1e-8
 LOWEST_FREQUENCY = 0.15
 # A scene's power falls as one of these powers of the frequency.
 SLOPES = np.linspace(1, 4, 7)
 # How much worse than the best a fit may be, in log-likelihood for each frequency, and still be believed.
-# More is allowed above, since too little noise assumed does more harm than too much.
-SLACK_BELOW, SLACK_ABOVE = 0.002, 0.01
+# The wider one is for a level that the channels also vouch for.
+SLACK, WIDE_SLACK = 0.002, 0.01
 
 
 def _blocks(planes: np.ndarray, known: np.ndarray, units: Units, side: int) -> np.ndarray:
@@ -30,7 +34,8 @@ def _blocks(planes: np.ndarray, known: np.ndarray, units: Units, side: int) -> n
     )
     count, most = blocks[0, ..., 0, 0].size, max(MOST_VALUES // (len(planes) * side**2), 16)
     chosen = np.unravel_index(np.linspace(0, count - 1, min(count, most), dtype=int), blocks.shape[1:-2])
-    values = units.remove(blocks[:, *chosen][:, complete[:, *chosen].all(axis=(0, 2, 3))])
+    index: Any = (slice(None), *chosen)
+    values = units.remove(blocks[index].compress(complete[index].all(axis=(0, 2, 3)), axis=1))
     # Blank and saturated blocks, and an opaque alpha, say nothing of the noise elsewhere.
     varied = np.ptp(values, axis=(2, 3)) > 0
     return values[varied.any(axis=1)][:, varied.any(axis=0)]
@@ -43,8 +48,8 @@ def _quiet_variances(blocks: np.ndarray) -> np.ndarray:
     return np.quantile(energies, QUIET_SHARE, axis=1) / chdtri(fine.sum(), 1 - QUIET_SHARE)
 
 
-def _variance_range(blocks: np.ndarray, degradation: Degradation) -> tuple[float, float]:
-    """The least and most noise that, on a blurred scene with a falling spectrum, explain `blocks`."""
+def _spectral_fits(blocks: np.ndarray, degradation: Degradation) -> tuple[np.ndarray, np.ndarray]:
+    """Noise variances, and how badly each explains `blocks` on a blurred scene with a falling spectrum."""
     side = blocks.shape[-1]
     window = np.outer(*[np.hanning(side + 1)[:-1].astype(np.float32)] * 2)
     spectra = fft.rfft2((blocks - blocks.mean(axis=(2, 3), keepdims=True)) * window)
@@ -59,20 +64,31 @@ def _variance_range(blocks: np.ndarray, degradation: Degradation) -> tuple[float
     models = scenes / scenes.mean(axis=1, keepdims=True) + shares
     strengths = np.mean(power[used] / models, axis=2)
     misfits = np.log(strengths + 1e-300) + np.log(models).mean(axis=2)
-    variances, excess = strengths * shares[..., 0], misfits - misfits.min()
-    return variances[excess <= SLACK_BELOW].min(), variances[excess <= SLACK_ABOVE].max()
+    return strengths * shares[..., 0], misfits - misfits.min()
 
 
-def blurred_noise(planes: np.ndarray, known: np.ndarray, units: Units, degradation: Degradation) -> float:
-    """The noise's standard deviation, or infinity if `planes` have no complete block to judge by.
+def blurred_noise(
+    planes: np.ndarray, known: np.ndarray, units: Units, degradation: Degradation
+) -> float | None:
+    """The noise's standard deviation, or None if `planes` have no complete block to judge by.
 
     Texture is weakest in the quietest blocks of the weakest mix of the channels. Under a strong blur the
-    spectrum says more, since the blur dims texture and not noise.
+    spectrum says more, since the blur dims texture and not noise. That is judged in the strongest mix,
+    which also holds any noise that the channels share.
     """
     side = min(SIDE, *planes.shape[-2:])
     if side < QUIET_SIDE or not (quiet := _blocks(planes, known, units, QUIET_SIDE)).size:
-        return np.inf
-    variance = _quiet_variances(rotate(principal_axes(quiet, lag=1)[1], quiet)).min()
-    if (blocks := _blocks(planes, known, units, side)).size:
-        variance = np.clip(variance, *_variance_range(blocks, degradation))
+        return None
+    energies, axes = principal_axes(quiet, lag=1)
+    mixes = rotate(axes[energies >= LEAST_ENERGY * energies[0]], quiet)
+    variance = _quiet_variances(mixes).min()
+    if len(blocks := _blocks(planes, known, units, side)) == len(quiet) and blocks.size:
+        variances, misfits = _spectral_fits(rotate(axes[:1], blocks), degradation)
+        least = variances[misfits <= SLACK].min()
+        if len(mixes) > 1:
+            variance = np.clip(variance, least, variances[misfits <= WIDE_SLACK].max())
+        else:
+            # One channel has no mix that is free of texture, and an ordinary resize dims texture little.
+            most = least if degradation.guessed else variances[misfits <= SLACK].max()
+            variance = np.clip(variance, least, most)
     return float(variance**0.5 * units.scale)

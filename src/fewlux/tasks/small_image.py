@@ -15,12 +15,13 @@ from fewlux.methods.table import resolve_method
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import Degradation
 from fewlux.tasks.blurred_noise import blurred_noise
+from fewlux.tasks.noise import noise_level
 from fewlux.tasks.noise_model import Noise, NoiseModel
 from fewlux.tasks.scan import Scan
 
 ROUNDING = 12**-0.5
 # Where the blur is only a guess, this share of the result is plain interpolation, which assumes none.
-HEDGE = 0.15
+HEDGE = 0.2
 LEAST_HALO = 24
 MOST_HALO = 192
 
@@ -30,11 +31,12 @@ class SmallImage:
         self, planes: np.ndarray, known: np.ndarray, degradation: Degradation, noise: Noise, axes: str
     ) -> None:
         self.planes, self.known, self.degradation = planes, known, degradation
-        self.units, self.noise = Units.of(planes, known), NoiseModel.of(noise, planes, known, axes)
-        self.rounding = ROUNDING if planes.dtype.kind in "iu" else 0.0
-        if isinstance(noise, str) and not self.noise.poisson:
-            level = min(self.noise.level, blurred_noise(planes, known, self.units, degradation))
-            self.noise = NoiseModel.of(max(level**2 - self.rounding**2, 0) ** 0.5, planes, known, axes)
+        self.units, self.rounding = Units.of(planes, known), ROUNDING if planes.dtype.kind in "iu" else 0.0
+        if isinstance(noise, str) and noise.lower() == "auto":
+            level = blurred_noise(planes, known, self.units, degradation)
+            level = noise_level(planes, known) if level is None else level
+            noise = max(level**2 - self.rounding**2, 0) ** 0.5
+        self.noise = NoiseModel.of(noise, planes, known, axes)
 
     @property
     def noise_level(self) -> float:

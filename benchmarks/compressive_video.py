@@ -1,8 +1,8 @@
 """Compressive video against tables 4.5 to 4.8 of Kim's dissertation, and coded snapshots.
 
-python benchmarks/compressive_video.py [compressive-video] [coded-snapshots] [snapshot-speed]
+python benchmarks/compressive_video.py [compressive-video] [video-cost] [coded-snapshots] [snapshot-speed]
 
-FEWLUX_WHOLE=1 runs every frame, noise level and snapshot, which takes about an hour of one core.
+FEWLUX_WHOLE=1 runs every frame, noise level and snapshot, which takes over an hour of one core.
 """
 
 import os
@@ -68,7 +68,7 @@ def video_quality(name, snr_db, rate, method):
 def compressive_video():
     rows = []
     for (snr_db, rate), (number, baseline, proposed) in PUBLISHED_VIDEO.items():
-        if WHOLE or snr_db is None or (snr_db, rate) == (30, 0.25):
+        if WHOLE or snr_db is None or (snr_db, rate) in ((30, 0.25), (20, 0.5)):
             ours = np.array([[video_quality(n, snr_db, rate, m) for n in SEQUENCES] for m in METHODS])
             cells = [f"{psnr:.2f} / {ssim:.2f}" for psnr, ssim in ours.mean(axis=1)]
             case = [number, snr_db or "none", f"{100 * rate:g} %"]
@@ -80,11 +80,29 @@ def compressive_video():
             "### The dissertation's tables 4.5 to 4.8",
             "Mean PSNR in dB / SSIM over mother-daughter, news, paris, silent and tennis, in luma, with\n"
             "scrambled Hadamard patterns of its own for each frame, and default options.\n"
-            "The dissertation has\n"
-            f"the first 24 frames of each; ours are {frames} of shorter or later runs, so there is less\n"
-            "to share between frames. The published mean at 12.5 % without noise holds a collapse, of paris\n"
-            "to 11.3 dB. Command: `python benchmarks/compressive_video.py compressive-video`.",
+            f"The dissertation has the first 24 frames of each; ours are {frames} of shorter or\n"
+            "later runs, so the pictures are not all the same. The published mean at 12.5 % without noise\n"
+            "holds a collapse, of paris to 11.3 dB.\n"
+            "Command: `python benchmarks/compressive_video.py compressive-video`.",
             harness.table([*header, "auto, worst sequence"], rows),
+        ]
+    )
+
+
+def video_cost():
+    clip = np.asarray(fewlux.read(harness.DATA / "video" / "paris.mkv"))[:8]
+    video, still = fewlux.measure(clip, axes="tyx"), fewlux.measure(clip[0])
+    fewlux.recover(still)
+    rows = [
+        ["a still", harness.timed(fewlux.recover, still)[1]],
+        ["a frame of 8", harness.timed(fewlux.recover, video)[1] / len(clip)],
+    ]
+    return "\n\n".join(
+        [
+            "### The time of compressive video",
+            f"`auto` at `balanced` on paris, 352x288 at 25 %, warm, on {os.cpu_count()} cores.\n"
+            "Command: `python benchmarks/compressive_video.py video-cost`.",
+            harness.table(["input", "seconds"], rows),
         ]
     )
 
@@ -157,4 +175,4 @@ def snapshot_speed():
 
 
 if __name__ == "__main__":
-    harness.main(compressive_video, coded_snapshots, snapshot_speed)
+    harness.main(compressive_video, video_cost, coded_snapshots, snapshot_speed)

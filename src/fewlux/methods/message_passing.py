@@ -8,11 +8,12 @@ import numpy as np
 
 from fewlux.core.channels import rotate
 from fewlux.core.job import Job
-from fewlux.methods.noise_floor import noise_beyond_grain
+from fewlux.methods.noise_floor import GRAIN, noise_beyond_grain
 from fewlux.methods.problem import MEAN, Problem
 from fewlux.methods.snapshot import open_snapshot
 from fewlux.methods.stages import (
     Stage,
+    full_denoiser,
     groups,
     mean_of,
     pyramid,
@@ -60,6 +61,8 @@ class MessagePassing:
         noise = noise_beyond_grain(problem)
         if len(sensing.shape) == 3:
             opening, stages = OPENING_IN_TIME, STAGES_IN_TIME[job.effort]
+            if noise > GRAIN:
+                stages = [*stages[:-1], full_denoiser]
         else:
             opening, stages = OPENINGS["fast" if job.prior else job.effort], STAGES[job.effort]
         if job.prior:

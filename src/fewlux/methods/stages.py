@@ -7,6 +7,7 @@ from scipy.fft import dct, idct
 
 from fewlux.core.job import Job
 from fewlux.kernels.matching import Search
+from fewlux.methods.low_rank import LowRank
 from fewlux.methods.problem import MEAN
 from fewlux.priors import bls_gsm
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
@@ -38,6 +39,13 @@ def pyramid(planes: np.ndarray, variance: np.ndarray, guide: np.ndarray, turn: i
         return bls_gsm.denoise(planes[index], float(variance[index].mean()) ** 0.5 + 1e-9, 4)
 
     return np.array(list(job.map(clean, range(len(planes)))))
+
+
+def full_denoiser(
+    planes: np.ndarray, variance: np.ndarray, guide: np.ndarray, turn: int, job: Job
+) -> np.ndarray:
+    """The default of `denoise`, for a last turn, since one pass of groups leaves some noise in."""
+    return LowRank().denoise(planes, np.sqrt(variance.mean(axis=0, keepdims=True) + 1e-12), job)
 
 
 def groups(

@@ -7,6 +7,7 @@ from .io import read as read
 from .io import write as write
 from .priors.ensemble import Ensemble as Ensemble
 from .priors.mixture import Mixture as Mixture
+from .priors.subdictionaries import Subdictionaries as Subdictionaries
 from .sensing.measurement import Measurement as Measurement
 from .tasks.compare import compare as compare
 from .tasks.denoise import denoise as denoise

@@ -3,6 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def save_archive(path: FilePath, kind: str, arrays: Mapping[str, Any]) -> None:
 
 def load_archive(path: FilePath) -> Archive:
     try:
-        with np.lib.npyio.NpzFile(path) as file:
+        with Path(path).open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             archive = Archive(path, {name: np.asarray(file[name]) for name in file.files})
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from error
@@ -45,7 +46,5 @@ def load_archive(path: FilePath) -> Archive:
     if version.shape or version.dtype.kind not in "iu":
         raise InputError(f"{path} is damaged: its format version is not a whole number")
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} is from a newer fewlux (format {version}; this one reads up to {FORMAT_VERSION}): upgrade"
-        )
+        raise InputError(f"{path} is from a newer fewlux (format {version}, not {FORMAT_VERSION}): upgrade")
     return archive

@@ -2,6 +2,7 @@
 
 from fewlux.io.files import check_writable, list_images, open_source, read, write, writing
 from fewlux.io.picture import Metadata, Picture
+from fewlux.io.snapshots import read_snapshots
 from fewlux.io.source import Source, outline_of
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "open_source",
     "outline_of",
     "read",
+    "read_snapshots",
     "write",
     "writing",
 ]

@@ -47,7 +47,7 @@ def _learn(
     covariance: Pointer,
     details: Pointer,
 ) -> float:
-    """A group's weighted mean in each plane, and its covariance in the first, whose mean variance it returns."""
+    """A group's mean in each plane, and its covariance in the first. Returns its mean variance."""
     size = layout[SIZE]
     row = -(-size // LANES) * LANES
     weighted = at(details, count * row + LANES)
@@ -169,10 +169,10 @@ def add_conditional_means(
 ) -> None:
     """Add to `band` the conditional means of the first 16 patches in each row of `members`.
 
-    With no columns in `shares`, each patch has the covariance that `labels` names, scaled to its contrast in the
-    pilot. Otherwise a row is a group of similar patches, whose pilots, weighted by `shares`, give a mean and a
-    covariance; to that is added `blend` times as much of the first one's component. The channels of `family`
-    share the covariance.
+    With no columns in `shares`, each patch has the covariance that `labels` names, scaled to its contrast in
+    the pilot. Otherwise a row is a group of similar patches, whose pilots, weighted by `shares`, give a mean
+    and a covariance; to that is added `blend` times as much of the first one's component. The channels of
+    `family` share the covariance.
     """
     _, size, row = covariances.shape
     planes, window = np.array(family) * channel_step(patches.pilot), lane_window(patches.box, WINDOW_SPREAD)

@@ -49,7 +49,7 @@ def _sweep(matrix: Pointer, size: int, row: int, pivot: Pointer) -> None:
 
 @subroutine
 def _polynomial(work: Pointer, size: int, row: int, c: Pointer) -> Pointer:
-    """``c[0] W + ... + c[5] W**6``, for the ``W`` that `work` begins with. It has room for four more matrices."""
+    """``c[0] W + ... + c[5] W**6``, for the ``W`` that `work` begins with. Four more matrices fit."""
     length, vectors = size * row, row // LANES
     square, cube, upper, out = (
         at(work, length),
@@ -135,7 +135,7 @@ def add_shrunk_groups(
     coefficients: np.ndarray,
     band: Band,
 ) -> None:
-    """Add to `band` every patch of every group, channel by channel, less the share that `coefficients` give."""
+    """Add to `band` each group's patches, channel by channel, less the share that `coefficients` give."""
     row, count = whole_lanes(box.size), members.shape[1]
     scratch = (
         aligned(count * row),

@@ -7,7 +7,7 @@ from fewlux.kernels.compile import kernel
 
 @kernel
 def pool_samples(places: np.ndarray, values: np.ndarray, shifts: np.ndarray, sums: np.ndarray) -> None:
-    """Add each sample at ``(view, y, x)``, moved by its view's shift, to `sums`, whose last plane is weight."""
+    """Add each sample at ``(view, y, x)``, moved by its view's shift, to `sums`; the last is weight."""
     planes, height, width = sums.shape
     for sample in range(len(places)):
         view = places[sample, 0]

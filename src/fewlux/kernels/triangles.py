@@ -174,7 +174,7 @@ def _insertion_order(known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fill_linear(planes: np.ndarray, known: np.ndarray) -> None:
-    """Fill float32 ``(c, y, x)`` planes in place from their `known` pixels; past the hull, from the nearest."""
+    """Fill ``(c, y, x)`` planes in place from their `known` pixels; past the hull, from the nearest."""
     height, width = known.shape
     # A sample with samples on all four sides is a corner of no triangle that holds a missing pixel.
     around = np.pad(known, 1, constant_values=True)

@@ -28,6 +28,8 @@ from fewlux.solvers.plug_in import alternating_directions, is_scrambling, messag
 
 # ADMM lowers its sigma between these, on an image of about 0 to 1.
 FIRST_SIGMA, LAST_SIGMA = 0.12, 0.01
+# Past this share of noise in the readings' energy, patches are too small to see the image at any step.
+DROWNING = 0.3
 
 # The first steps see noise stronger than the image, which only a multiscale denoiser can hold down.
 OPENINGS: dict[str, list[Stage]] = {
@@ -75,6 +77,9 @@ class MessagePassing:
         if isinstance(sensing, Snapshot):
             planes = open_snapshot(sensing, values, noise, stages if job.prior else None, job)
         elif is_scrambling(sensing.parts[0] if isinstance(sensing, Series) else sensing):
+            share = noise**2 / np.mean(values**2)
+            if share > DROWNING and not job.prior:
+                stages = [opening[0] if share > 2 * DROWNING or len(sensing.shape) == 3 else pyramid]
             denoise = partial(run_stage, opening + stages, job)
             try:
                 planes = message_passing(

@@ -40,7 +40,9 @@ def fill_spectra(
         return seen @ moments, residual @ amounts, energy
 
     for part in job.steps(rounds):
-        moments, products, energy = (sum(terms) for terms in zip(*part.map(explain, pieces), strict=True))
+        moments, products, energy = (
+            np.sum(terms, axis=0) for terms in zip(*part.map(explain, pieces), strict=True)
+        )
         shapes = np.linalg.solve(
             moments.reshape(bands, rank, rank) + 1e-6 * np.eye(rank), products[..., None]
         )[..., 0]

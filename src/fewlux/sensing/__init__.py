@@ -1,6 +1,7 @@
 """What a camera records of an image: immutable linear operators, and measurements taken through them."""
 
 from fewlux.sensing.base import Sensing, adjoint_error
+from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.fourier import Fourier
 from fewlux.sensing.gaussian import Gaussian, WaveletGaussian
 from fewlux.sensing.hadamard import HadamardRows, ScrambledHadamard
@@ -12,6 +13,7 @@ from fewlux.sensing.series import Series
 from fewlux.sensing.snapshot import Snapshot
 
 __all__ = [
+    "Downsampling",
     "Fourier",
     "Gaussian",
     "HadamardRows",

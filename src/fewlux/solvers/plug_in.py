@@ -19,6 +19,8 @@ Denoiser = Callable[[np.ndarray, np.ndarray, np.ndarray, int], np.ndarray]
 PROBE_SIZE = 0.04
 # A little of the divergence is left in, which converges to a better point.
 TAKEN_DIVERGENCE = 0.94
+# The variance that a denoiser's answer lacks is taken to be at most this share of what it has.
+MOST_MISSED = 0.1
 MOST_DIVERGENCE = 0.95
 # Message passing has lost its footing if its noise grows this much past its lowest.
 MOST_GROWTH = 4.0
@@ -104,8 +106,10 @@ def message_passing(
 def _settle(sensing: Sensing, values: np.ndarray, clean: np.ndarray, noise: float) -> np.ndarray:
     """`clean`, moved towards the readings by as much of its misfit as the noise does not explain."""
     residual = values - sensing.forward(clean)
-    excess = max(float(np.mean(residual**2)) - noise**2, 0.05 * noise**2, 1e-30)
-    return clean + sensing.correct(residual, noise**2 / excess)
+    excess = max(float(np.mean(residual**2)) - noise**2, 0.05 * noise**2)
+    # Strong noise that was put a little too low would otherwise pass for detail.
+    excess = min(excess, MOST_MISSED * float(clean.var()))
+    return clean + sensing.correct(residual, noise**2 / max(excess, 1e-12))
 
 
 def half_quadratic(

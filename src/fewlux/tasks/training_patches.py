@@ -19,7 +19,7 @@ SCENES_A_STILL = 2
 def _sources(
     images: Iterable[ArrayLike], axes: str | None, outer: tuple[int, ...], random: np.random.Generator
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Each image's number, planes and known values. Where patches span frames, a still gives moving layers."""
+    """Each image's number, planes and known values. For deep patches, a still gives moving layers."""
     for number, image in enumerate(images, 1):
         planes, letters = checked_planes(image, axes)
         known = np.broadcast_to(known_planes(image, None, None, letters), planes.shape)
@@ -38,7 +38,7 @@ def _sources(
 def draw_patches(
     images: Iterable[ArrayLike], axes: str | None, shape: tuple[int, ...], joint: bool, values: int, seed: int
 ) -> np.ndarray:
-    """Complete patches of `shape`, as ``(count, channel, frame, y, x)``, with each image scaled to 0 to 1.
+    """Complete patches of `shape`, as ``(count, channel, frame, y, x)``, each image scaled to 0 to 1.
 
     They hold up to `values` values in each channel. Each candidate gets a random key and the lowest keys stay,
     so no image is held once it has been seen.

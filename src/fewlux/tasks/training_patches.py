@@ -38,9 +38,9 @@ def _sources(
 def draw_patches(
     images: Iterable[ArrayLike], axes: str | None, shape: tuple[int, ...], joint: bool, values: int, seed: int
 ) -> np.ndarray:
-    """Complete patches of `shape`, as ``(count, channel, frame, y, x)``, each image scaled to 0 to 1.
+    """Whole patches of `shape`, as ``(count, channel, frame, y, x)``, from images scaled to 0..1.
 
-    They hold up to `values` values in each channel. Each candidate gets a random key and the lowest keys stay,
+    They hold up to `values` in each channel. Each candidate gets a random key and the lowest keys stay,
     so no image is held once it has been seen.
     """
     random, keys, kept = np.random.default_rng(seed), np.full(values // prod(shape), np.inf), None

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.fft import dct, idct
 
 from fewlux.core.job import Job
+from fewlux.core.tiles import Window, run_tiles
 from fewlux.kernels.matching import Search
 from fewlux.methods.low_rank import LowRank
 from fewlux.methods.problem import MEAN
@@ -15,6 +16,7 @@ from fewlux.priors.wavelet_wiener import wavelet_wiener
 
 # Groups are matched on the last estimate, with this share of the noisy image to bring in new detail.
 FRESH_SHARE = 0.3
+PYRAMID_HALO = 72
 
 # From planes, their noise variance, the guide for matching, the turn and the job, to clean planes.
 Stage = Callable[[np.ndarray, np.ndarray, np.ndarray, int, Job], np.ndarray]
@@ -35,10 +37,18 @@ def wavelets_in_time(
 
 
 def pyramid(planes: np.ndarray, variance: np.ndarray, guide: np.ndarray, turn: int, job: Job) -> np.ndarray:
-    def clean(index: int) -> np.ndarray:
-        return bls_gsm.denoise(planes[index], float(variance[index].mean()) ** 0.5 + 1e-9, 4)
+    def clean(window: Window, part: Job) -> np.ndarray:
+        def one(index: int) -> np.ndarray:
+            return bls_gsm.denoise(
+                planes[index][window], float(variance[index][window].mean()) ** 0.5 + 1e-9, 4
+            )
 
-    return np.array(list(job.map(clean, range(len(planes)))))
+        return np.array(list(part.map(one, range(len(planes)))))
+
+    # A pyramid takes many times its image's memory, so a large image goes through in tiles.
+    result = np.empty_like(planes)
+    run_tiles(clean, result, PYRAMID_HALO, job)
+    return result
 
 
 def full_denoiser(

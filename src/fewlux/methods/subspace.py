@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fewlux.core.errors import InputError, require_whole
-from fewlux.core.job import Job
+from fewlux.core.job import EFFORTS, Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.methods.samples import Fitted, Samples, Survey
 from fewlux.priors.ensemble import FOLDINGS, Ensemble
@@ -20,8 +20,10 @@ if TYPE_CHECKING:
 
 SOLVERS = ("sl0", "l1", "rl1", "irls", "iht", "omp")
 VIEWS = FOLDINGS["lightfield"].outer[0]
-FIRST_WIDTH, SHARED_WIDTH = 0.15, 0.06
-STRIDES = {"fast": 4, "balanced": 2, "best": 1}
+FIRST_WIDTHS = {"image": 0.15, "video": 0.15, "lightfield": 0.3}
+SHARED_WIDTH = 0.06
+# By effort.
+STRIDES = {"image": (4, 2, 1), "video": (8, 4, 2), "lightfield": (5, 3, 2)}
 
 
 def share_brightness(planes: np.ndarray, samples: Samples, job: Job) -> np.ndarray:
@@ -45,8 +47,8 @@ class Subspace:
     Attributes
     ----------
     stride
-        The distance between patches, from 1 to their side. By default 4, 2 or 1, by effort, and
-        twice that in video and light fields.
+        The distance between patches, from 1 to their side. By default 4, 2 or 1, by effort; in
+        video 8, 4 or 2, and in light fields 5, 3 or 2.
     tolerance
         The squared error at which a patch counts as represented, on data of about 0 to 1.
     rounds
@@ -56,7 +58,7 @@ class Subspace:
         The number of SL0 steps in a round.
     first_width, last_width
         The width of SL0's Gaussian at its first and last step, relative to a patch's largest coefficient.
-        The first is 0.15 by default, and 0.06 where channels have their own masks and so a better start.
+        The first is 0.15 by default, 0.3 in light fields, and 0.06 where colours have their own masks.
     solver
         For `recover`, which uses no other attribute: ``"sl0"``, ``"l1"``, ``"rl1"``, ``"irls"``, ``"iht"`` or
         ``"omp"``.
@@ -98,13 +100,13 @@ class Subspace:
             )
         if ensemble.layout == "lightfield" and min(survey.outer) < VIEWS:
             raise InputError(f"subspace needs a grid of at least {VIEWS}x{VIEWS} views; 'auto' takes any")
-        usual = STRIDES[job.effort] * (1 if ensemble.layout == "image" else 2)
-        stride = min(usual, ensemble.box.side) if self.stride is None else self.stride
+        usual = STRIDES[ensemble.layout][EFFORTS.index(job.effort)]
+        stride = usual if self.stride is None else self.stride
         require_whole("stride", stride, 1, ensemble.box.side)
         return Fitted(partial(self._fill, ensemble, stride), halo=2 * ensemble.box.side)
 
     def _fill(self, ensemble: Ensemble, stride: int, samples: Samples, job: Job) -> np.ndarray:
-        first, first_width = samples.interpolated(job.part(0, 0.05)), FIRST_WIDTH
+        first, first_width = samples.interpolated(job.part(0, 0.05)), FIRST_WIDTHS[ensemble.layout]
         if ensemble.box.channels == len(samples.variance) == 3:
             first, first_width = share_brightness(first, samples, job.part(0.05, 0.05)), SHARED_WIDTH
         variance = np.broadcast_to(samples.variance, first.shape)

@@ -84,6 +84,22 @@ def factorise(system: Pointer, size: int, rows: int, line: int) -> None:
 
 
 @subroutine
+def list_known(out: Pointer, step: int, variance: Pointer, offsets: Pointer, size: int) -> int:
+    """Write the index of each known value of a patch to `out`, `step` apart. Returns their number."""
+    count = 0
+    for index in range(size):
+        out[count * step] = index
+        count += variance[offsets[index]] < np.inf
+    return count
+
+
+@subroutine
+def channel_of(index: int, area: int) -> int:
+    """``index // area`` for up to `MOST_JOINT` channels, with no division."""
+    return (index >= area) + (index >= 2 * area) + (index >= 3 * area)
+
+
+@subroutine
 def condition(
     patches: Pointer,
     levels: Pointer,
@@ -112,10 +128,7 @@ def condition(
     counts, columns, rows = integers, at(integers, LANES), at(integers, (size + 2) * LANES)
     most = 0
     for lane in range(LANES):
-        count, variance = 0, at(variances, origins[lane])
-        for index in range(size):
-            columns[count * LANES + lane] = index
-            count += variance[offsets[index]] < np.inf
+        count = list_known(at(columns, lane), LANES, at(variances, origins[lane]), offsets, size)
         counts[lane], most = count, max(most, count)
     line = (most | 1) * LANES
     noise, system = floats, at(floats, line)
@@ -125,7 +138,7 @@ def condition(
             slot = i * LANES + lane
             index = columns[slot]
             place = origins[lane] + offsets[index]
-            channel = (index >= area) + (index >= 2 * area) + (index >= 3 * area)
+            channel = channel_of(index, area)
             rows[slot], noise[slot] = (
                 bases[lane] + index * row,
                 min(variances[place] / scales[lane], IGNORED / 2),

@@ -11,8 +11,10 @@ from fewlux.kernels.conditional import (
     PILOT_GAIN,
     TINY,
     PatchSet,
+    channel_of,
     condition_scratch,
     factorise,
+    list_known,
 )
 from fewlux.kernels.lanes import LANES, aligned, at, load, rough_log2, splat, store, total
 from fewlux.kernels.patches import copy_detail, to_batches
@@ -36,10 +38,8 @@ def _score(
     for batch in range(batches):
         covariances = at(triangles, batch * triangles.shape[1] * LANES)
         for patch in range(len(origins)):
-            origin, count, energy = origins[patch], 0, splat(0)
-            for index in range(size):
-                indices[count] = index
-                count += variances[origin + offsets[index]] < np.inf
+            origin, energy = origins[patch], splat(0)
+            count = list_known(at(indices, 0), 1, at(variances, origin), at(offsets, 0), size)
             copy_detail(detail, at(pilot, origin), layout, levels)
             for index in range(0, size, LANES):
                 energy += load(detail, index) * load(detail, index)
@@ -51,7 +51,7 @@ def _score(
                     store(system, i * line + j * LANES, load(source, indices[j] * LANES))
                 noise = min(variances[place] * per_scale, IGNORED)
                 store(system, i * (line + LANES), load(source, index * LANES) * (1 + JITTER) + noise)
-                channel = (index >= area) + (index >= 2 * area) + (index >= 3 * area)
+                channel = channel_of(index, area)
                 store(system, count * line + i * LANES, splat(values[place] - levels[channel]))
             factorise(system, count, count + 1, line)
             volume, misfit, product = splat(0), splat(TINY), splat(1)

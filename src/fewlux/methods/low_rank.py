@@ -11,11 +11,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter
 
 from fewlux.core.job import Job
-from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.matching import Search
 from fewlux.priors.collaborative import bm3d
 from fewlux.priors.mixture import Mixture
-from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
+from fewlux.priors.mixture_fill import Pass, denoise_pass
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
 from fewlux.priors.store import choose_prior
 
@@ -74,8 +73,4 @@ class LowRank:
             pilot = bm3d(planes, float(variance.mean()) ** 0.5, FAST_STRIDE, job.part(0, 0.7))
         else:
             pilot = _shrink_repeatedly(planes, variance, job.part(0, 0.7))
-        evidence = Evidence.of(planes, variance, False, finish.least_side)
-        finished = fill_pass(
-            mixture, to_canvas(pilot, finish.least_side), evidence, finish, 1, job.part(0.7, 1)
-        )
-        return from_canvas(finished, planes.shape)
+        return denoise_pass(mixture, pilot, planes, variance, finish, 1, job.part(0.7, 1))

@@ -1,6 +1,6 @@
 """What a recipe for `recover` is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -36,13 +36,3 @@ class Problem:
     def centred_values(self) -> np.ndarray:
         """The readings of the image less its mean."""
         return self.values - self.sensing.forward(np.full(self.sensing.shape, MEAN, np.float32))
-
-    def orthonormalised(self) -> "Problem":
-        """The same problem with orthogonal rows scaled to length 1.
-
-        Noise is then white no longer: weak rows hold more of it, and `noise` is that of a typical row.
-        """
-        if self.sensing.row_gains is None or self.sensing.orthonormal:
-            return self
-        factors = self.sensing.row_gains**-0.5
-        return replace(self, sensing=self.sensing.scaled(factors), values=self.values * factors)

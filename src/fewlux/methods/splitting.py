@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from fewlux.core.job import Job
-from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.matching import Search
 from fewlux.methods.enlargement import Enlargement, falling
 from fewlux.priors.mixture import Mixture
-from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
+from fewlux.priors.mixture_fill import Pass, denoise_pass
 from fewlux.priors.moving_frames import MovingFrames
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
 from fewlux.priors.store import choose_prior
@@ -77,11 +76,8 @@ PLANS = {
 
 
 def _by_mixture(planes: np.ndarray, variance: np.ndarray, turn: int, job: Job) -> np.ndarray:
-    mixture, least = choose_prior(job.prior, Mixture, len(planes), joint=False), MIXTURE_PASS.least_side
-    evidence = Evidence.of(planes, np.broadcast_to(variance, planes[:1].shape), False, least)
-    return from_canvas(
-        fill_pass(mixture, to_canvas(planes, least), evidence, MIXTURE_PASS, turn, job), planes.shape
-    )
+    mixture = choose_prior(job.prior, Mixture, len(planes), joint=False)
+    return denoise_pass(mixture, planes, planes, variance, MIXTURE_PASS, turn, job)
 
 
 @dataclass(frozen=True)

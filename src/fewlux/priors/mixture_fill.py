@@ -8,7 +8,7 @@ import numpy as np
 from fewlux.core.channels import principal_axes
 from fewlux.core.job import Job
 from fewlux.kernels.averaging import Band, average_patches
-from fewlux.kernels.canvas import Box, Grid, to_canvas
+from fewlux.kernels.canvas import Box, Grid, from_canvas, to_canvas
 from fewlux.kernels.conditional import PatchSet
 from fewlux.kernels.gaussians import add_conditional_means
 from fewlux.kernels.lanes import LANES, aligned, whole_lanes
@@ -188,3 +188,18 @@ def fill_pass(
         estimate += (step.reach - 1) * (estimate - pilot)
     np.copyto(estimate, evidence.values, where=evidence.variance == 0)
     return estimate
+
+
+def denoise_pass(
+    mixture: Mixture,
+    pilot: np.ndarray,
+    noisy: np.ndarray,
+    variance: np.ndarray,
+    step: Pass,
+    turn: int,
+    job: Job,
+) -> np.ndarray:
+    """`fill_pass` on complete planes, whose channels share the noise `variance`."""
+    evidence = Evidence.of(noisy, np.broadcast_to(variance, noisy[:1].shape), False, step.least_side)
+    canvas = fill_pass(mixture, to_canvas(pilot, step.least_side), evidence, step, turn, job)
+    return from_canvas(canvas, noisy.shape)

@@ -4,6 +4,7 @@ import zipfile
 import zlib
 from collections.abc import Collection, Mapping
 from math import prod
+from pathlib import Path
 from tokenize import TokenError
 from typing import IO, Any
 
@@ -83,3 +84,8 @@ def load_archive(path: FilePath) -> Archive:
     if version > FORMAT_VERSION:
         raise InputError(f"{path} is from a newer fewlux (format {version}, not {FORMAT_VERSION}): upgrade")
     return archive
+
+
+def load_shipped(name: str) -> Archive:
+    """One of the priors that come with the package."""
+    return load_archive(Path(__file__).parents[1] / "trained" / f"{name}.npz")

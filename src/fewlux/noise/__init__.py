@@ -1,0 +1,1 @@
+"""The noise model, and how it is fitted to data."""

@@ -1,0 +1,1 @@
+"""PyTorch code that makes the networks. Nothing imports it unless the user trains one."""

@@ -1,0 +1,121 @@
+"""The networks. Each sees an image less its local mean, over its local contrast, and scales its answer back.
+
+Results therefore follow the data's gain and offset, whatever the weights are. Sides are multiples of 8.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+WIDTHS = (32, 64, 128)
+
+
+def _convolution(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Conv2d:
+    return nn.Conv2d(inputs, outputs, side, stride, padding=(side - 1) // 2)
+
+
+def _silent(layer: nn.Conv2d) -> nn.Conv2d:
+    """A last layer starts at zero, so that training starts from the input itself."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def local_mean(planes: Tensor, cell: int) -> Tensor:
+    """The mean over about three cells each way."""
+    coarse = functional.pad(functional.avg_pool2d(planes, cell), (1, 1, 1, 1), mode="replicate")
+    return functional.interpolate(functional.avg_pool2d(coarse, 3, 1), scale_factor=cell, mode="bilinear")
+
+
+class ResidualBlock(nn.Module):
+    """With `gates`, its features are multiplied by a mix of the network's input.
+
+    That lets it compare its estimate with the samples where there are samples, and only there.
+    """
+
+    def __init__(self, width: int, gates: int = 0) -> None:
+        super().__init__()
+        self.first = _convolution(width, width)
+        self.second = _silent(_convolution(width, width))
+        self.gate = _convolution(gates, width, 1) if gates else None
+        if self.gate is not None and self.gate.bias is not None:
+            nn.init.ones_(self.gate.bias)
+
+    def forward(self, features: Tensor, given: Tensor) -> Tensor:
+        hidden = self.first(features).relu()
+        if self.gate is not None:
+            hidden = hidden * self.gate(given)
+        return features + self.second(hidden)
+
+
+class UNet(nn.Module):
+    """It works at a half, a quarter and an eighth of the resolution, with `depths` blocks in its five stages."""
+
+    def __init__(self, inputs: int, outputs: int, depths: Sequence[int], gated: bool = False) -> None:
+        super().__init__()
+        fine, middle, coarse = WIDTHS
+        gates = 4 * inputs * gated
+        stages = zip((fine, middle, coarse, middle, fine), (gates, 0, 0, 0, gates), depths, strict=True)
+        self.head = _convolution(4 * inputs, fine)
+        self.stages = nn.ModuleList(
+            nn.ModuleList(ResidualBlock(width, gates) for _ in range(depth)) for width, gates, depth in stages
+        )
+        self.down = nn.ModuleList([_convolution(fine, middle, 2, 2), _convolution(middle, coarse, 2, 2)])
+        self.up = nn.ModuleList([_convolution(coarse, 4 * middle, 1), _convolution(middle, 4 * fine, 1)])
+        self.tail = _silent(_convolution(fine, 4 * outputs))
+
+    def forward(self, planes: Tensor, bias: Tensor | None = None) -> Tensor:
+        """`bias` is added to the first features, to tell the network what holds for the whole image."""
+        given = functional.pixel_unshuffle(planes, 2)
+        if torch.is_autocast_enabled("cpu"):
+            given = given.to(torch.bfloat16, memory_format=torch.channels_last)
+
+        def stage(number: int, features: Tensor) -> Tensor:
+            for block in self.stages[number].children():
+                features = block(features, given)
+            return features
+
+        fine = self.head(given)
+        fine = stage(0, fine if bias is None else fine + bias[:, :, None, None])
+        middle = stage(1, self.down[0](fine))
+        coarse = stage(2, self.down[1](middle))
+        middle = stage(3, middle + functional.pixel_shuffle(self.up[0](coarse), 2))
+        fine = stage(4, fine + functional.pixel_shuffle(self.up[1](middle), 2))
+        return functional.pixel_shuffle(self.tail(fine), 2).float()
+
+
+class Inpainter(nn.Module):
+    """Corrects a first estimate of three colours, given which values are known and their noise's deviation."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = UNet(8, 3, (4, 2, 3, 2, 4), gated=True)
+
+    def forward(self, first: Tensor, known: Tensor, sigma: Tensor) -> Tensor:
+        detail = first - local_mean(first, 4)
+        contrast = (local_mean((detail * detail).mean(1, keepdim=True), 4) + 1e-14).sqrt()
+        noisiness = 2 * sigma / (contrast + sigma)
+        # The plane of ones shows the network where the image ends.
+        planes = torch.cat([detail / contrast, 2 * known - 1, noisiness, torch.ones_like(sigma)], 1)
+        return first + 0.5 * contrast * self.body(planes)
+
+
+class Denoiser(nn.Module):
+    """Cleans three principal components, given the deviation of their noise and its power in 15 bands."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = UNet(6, 6, (2, 2, 2, 2, 3))
+        self.spectrum = nn.Sequential(nn.Linear(45, 64), nn.ReLU(), nn.Linear(64, WIDTHS[0]))
+
+    def forward(self, noisy: Tensor, sigma: Tensor, bands: Tensor) -> Tensor:
+        detail = noisy - local_mean(noisy, 8)
+        energy = (sigma * sigma).amax(1, keepdim=True) + 0.07 * (detail * detail).sum(1, keepdim=True)
+        scale = (local_mean(energy, 4) + 1e-14).sqrt()
+        bias = self.spectrum(0.5 * (bands.flatten(1) + 0.01).log())
+        detail = detail / scale
+        answer = self.body(torch.cat([detail, 2 * sigma / scale], 1), bias)
+        # Taking a share of the detail for noise is easier to learn than copying it, where noise is all there is.
+        return noisy - sigma * (answer[:, :3] + answer[:, 3:] * detail)

@@ -20,7 +20,7 @@ def encode(path, frames, codec="ffv1", times=None, options=None, **settings):
     """Writes PyAV's `frames`, at `times` in milliseconds or else 25 a second."""
     with av.open(path, "w", container_options=options) as file:
         stream = file.add_stream(codec, 25, width=frames[0].width, height=frames[0].height)
-        stream.pix_fmt, stream.codec_context.time_base = (
+        stream.codec_context.pix_fmt, stream.codec_context.time_base = (
             frames[0].format.name,
             Fraction(1, 1000 if times else 25),
         )
@@ -162,3 +162,13 @@ def test_a_missing_extra_is_one_line():
     run = subprocess.run([sys.executable, "-c", script, *line], capture_output=True, text=True)
     assert run.stderr.startswith("fewlux: cannot write b.mkv: video files need PyAV: pip install '.[video]'")
     assert run.stderr.count("\n") == 1
+
+
+def test_a_title_that_is_not_utf8_is_no_obstacle(noise):
+    with av.open("a.mp4", "w") as file:
+        file.metadata["title"] = "Wuerfel"
+        stream = file.add_stream("ffv1", 25, width=8, height=8, pix_fmt="gray")
+        file.mux(stream.encode(*as_frames(noise((1, 8, 8)), "gray")))
+        file.mux(stream.encode())
+    Path("a.mp4").write_bytes(Path("a.mp4").read_bytes().replace(b"Wuerfel", b"W\xfcrfel "))
+    assert_array_equal(read("a.mp4").array, noise((1, 8, 8)))

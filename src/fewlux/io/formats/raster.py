@@ -40,4 +40,4 @@ def write(path: Path, picture: Picture) -> None:
         options["dpi"] = dpi
     image, encoded = Image.fromarray(array if picture.channels > 1 else array[..., 0]), io.BytesIO()
     image.save(encoded, Image.registered_extensions()[path.suffix.lower()], **options)
-    path.write_bytes(encoded.getbuffer())
+    path.write_bytes(encoded.getvalue())

@@ -33,6 +33,8 @@ except ImportError as error:
 USUAL_RATE = Fraction(25)
 # Naming the demuxers keeps a playlist with a video's extension from opening other files.
 DEMUXERS = {"format_whitelist": "matroska,mov,yuv4mpegpipe"}
+# A title need not be UTF-8. PyAV 19 accepts that by itself, and has no option for it.
+LENIENT_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 Y4M = "yuv4mpegpipe"
 MUXERS = {".mkv": "matroska", ".mp4": "mp4", ".y4m": Y4M}
 # More players know H.264 than FFV1, but it holds neither alpha nor 16 bits.
@@ -70,11 +72,11 @@ def _opened(path: Path) -> Iterator[Any]:
         raise InputError("it is truncated")
     try:
         # An absolute path is never taken for the name of a protocol.
-        with av.open(str(path.absolute()), container_options=DEMUXERS, metadata_errors="replace") as file:
+        with av.open(str(path.absolute()), container_options=DEMUXERS, **LENIENT_TAGS) as file:
             stream: Any = file.streams.best("video")
             if stream is None or stream.codec_context is None:
                 raise InputError("it holds no video that can be decoded")
-            require_readable_size((stream.height, stream.width))
+            require_readable_size((stream.codec_context.height, stream.codec_context.width))
             stream.codec_context.options = {"err_detect": "crccheck+explode"}
             stream.codec_context.thread_count = file_threads.get()
             yield stream

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from fewlux.core.errors import InputError
-from fewlux.core.files import FilePath, replacing, require_folder
+from fewlux.core.files import FilePath, is_protected, replacing, require_folder
 from fewlux.core.lazy import LazyArray
 from fewlux.core.numbers import real_array
 from fewlux.io.failures import failing_to
@@ -62,7 +62,8 @@ def write_lazily(path: FilePath, outline: Picture, array: LazyArray, scratch: Pa
     format = format_that_holds(path, outline)
     if format.takes_windows:
         with replacing(path, scratch) as target, failing_to("write", path, target):
-            _require_replaceable(path)
+            if not is_protected(path):
+                _require_replaceable(path)
             format.family().write_windows(target, replace(outline, metadata=_fitting(outline, format)), array)
         return
     if not format.streams:
@@ -109,7 +110,7 @@ def writing(path: FilePath, outline: Picture) -> Iterator[Put]:
         target = Path(path) if format is FOLDER else stack.enter_context(replacing(path))
         if format.streams:
             with failing_to("write", path, target):
-                if format is ZARR:
+                if format is ZARR and not is_protected(path):
                     _require_replaceable(path)
                 put_stored = stack.enter_context(format.family().writing(target, stored))
         try:
@@ -142,7 +143,9 @@ def check_writable(
             family.require_layout(Path(path), outline)
         if format is FOLDER:
             order = format.stored_axes(outline)
-            family.file_names(Path(path), Picture(outline.in_order_of(order or ""), order, outline.metadata))
+            family.require_room(
+                Path(path), Picture(outline.in_order_of(order or ""), order, outline.metadata)
+            )
 
 
 def _describe(array: np.ndarray, axes: str | None, metadata: Metadata | None) -> Picture:

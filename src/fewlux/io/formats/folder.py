@@ -7,9 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from fewlux.core.cleanup import unbroken
 from fewlux.core.errors import InputError, shape_text
-from fewlux.core.files import temporary_path
+from fewlux.core.files import is_protected, publish, publish_into, set_aside, temporary_path
 from fewlux.io.formats.support.numbering import arrange
 from fewlux.io.formats.table import format_of
 from fewlux.io.passes import names_of
@@ -65,12 +64,8 @@ def _kind(picture: Picture) -> str:
     return f"{shape_text(picture.array.shape)} {picture.array.dtype}"
 
 
-def file_names(folder: Path, outline: Picture) -> list[str]:
-    """The names that `outline` is written under: those that it came from, where it came from a folder.
-
-    Images of other names in `folder` are an error. Left there they would pass for frames, and they are not
-    ours to delete.
-    """
+def file_names(outline: Picture) -> list[str]:
+    """The names that `outline` is written under: those that it came from, where it came from a folder."""
     axes = outline.named_axes
     outer = axes.index("y")
     counts, shape = outline.array.shape[:outer], outline.array.shape[outer:]
@@ -87,20 +82,30 @@ def file_names(folder: Path, outline: Picture) -> list[str]:
         stems = [f"view_{row:02}_{column:02}" for row, column in np.ndindex(counts)]
     else:
         stems = [f"{STEMS[axes[0]]}_{index:0{max(4, len(str(counts[0])))}}" for index in range(counts[0])]
-    names = [stem + suffix for stem in stems]
-    if folder.exists():
-        taken = {path.name for path in images_in(folder)} - set(names)
-        taken |= {name for name in names if (folder / name).is_dir()}
-        if taken:
-            raise InputError(f"it holds {min(taken)}, which is not part of this result; choose a new folder")
-    return names
+    return [stem + suffix for stem in stems]
+
+
+def _in_the_way(folder: Path, names: list[str]) -> set[str]:
+    """Images of other names would pass for frames of the result, and they are not ours to delete."""
+    if not folder.is_dir():
+        return set()
+    strays = {path.name for path in images_in(folder)} - set(names)
+    return strays | {name for name in names if (folder / name).is_dir()}
+
+
+def require_room(folder: Path, outline: Picture) -> None:
+    """Refuse a folder whose contents would be mixed up with the result."""
+    if taken := _in_the_way(folder, file_names(outline)):
+        raise InputError(f"it holds {min(taken)}, which is not part of this result; choose a new folder")
 
 
 @contextmanager
 def writing(folder: Path, outline: Picture) -> Iterator[Put]:
     """Nothing appears in `folder` until every file has been written."""
-    names, outer = file_names(folder, outline), outline.named_axes.index("y")
-    folder, waiting = folder.resolve(), enumerate(names)
+    if not is_protected(folder):
+        require_room(folder, outline)
+    names, outer = file_names(outline), outline.named_axes.index("y")
+    waiting = enumerate(names)
     native = outline.metadata.native
     headers = native.get("parts_by_file", ())
 
@@ -109,14 +114,17 @@ def writing(folder: Path, outline: Picture) -> Iterator[Put]:
             (number, name), metadata = next(waiting), outline.metadata
             if len(headers) == len(names):
                 metadata = replace(metadata, native={**native, "parts": headers[number]})
-            write(temporary / name, frames[index], axes=outline.named_axes[outer:], metadata=metadata)
+            try:
+                write(temporary / name, frames[index], axes=outline.named_axes[outer:], metadata=metadata)
+            except OSError as error:
+                raise OSError(str(error).removeprefix(f"cannot write {temporary / name}: ")) from error
 
-    with temporary_path(folder if folder.exists() else folder.parent) as temporary:
+    with temporary_path(folder.resolve() if folder.is_dir() else folder.resolve().parent) as temporary:
         temporary.mkdir()
         yield put
-        with unbroken:
-            if temporary.parent == folder:
-                for name in names:
-                    (temporary / name).replace(folder / name)
-            else:
-                temporary.rename(folder)
+        if is_protected(folder) and _in_the_way(folder, names):
+            raise set_aside(temporary, folder)
+        if folder.is_dir():
+            publish_into(temporary, folder)
+        else:
+            publish(temporary, folder)

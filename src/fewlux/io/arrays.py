@@ -1,18 +1,18 @@
 """Arrays of numbers that are not images: a camera's readings, its patterns, a list of rows."""
 
+import warnings
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
-from fewlux.core.archive import read_npz
+from fewlux.core.archive import read_npz, require_loadable
 from fewlux.core.errors import InputError, naming
 from fewlux.io.formats import npy
 from fewlux.io.names import split_source
-from fewlux.io.text.tables import TABLES, read_table
-from fewlux.sensing.checks import require_room
+from fewlux.io.tables import TABLES, read_table
 
 
 class MissingArrayError(InputError):
@@ -61,11 +61,32 @@ def read_arrays(source: str, *names: str) -> list[np.ndarray]:
 
 
 def _variables(path: Path, names: list[str] | None = None) -> Mapping[str, Any]:
-    if path.suffix.lower() == ".npz":
-        return read_npz(path, names)
-    from fewlux.io.formats.support.matlab import read_variables
+    return read_npz(path, names) if path.suffix.lower() == ".npz" else _read_matlab(path, names)
 
-    return read_variables(path, names)
+
+def _read_matlab(path: Path, names: list[str] | None) -> dict[str, Any]:
+    """Every variable, or those with these `names`."""
+    import h5py
+    from pymatreader import read_mat
+    from scipy.io.matlab import MatReadError
+
+    try:
+        # Only version 7.3, which is HDF5, holds a variable of more than 2 GiB.
+        if h5py.is_hdf5(path):
+            with h5py.File(path) as file:
+                require_loadable(sum(_bytes(file.get(name)) for name in names or file))
+        # It warns of every MATLAB object in the file, wanted or not.
+        with warnings.catch_warnings(action="ignore"):
+            variables = read_mat(str(path), variable_names=names)
+    except InputError:
+        raise
+    except (MatReadError, zlib.error, OSError, EOFError, ValueError, TypeError, IndexError) as error:
+        raise InputError(f"it is truncated, damaged or not a .mat file of numbers ({error})") from error
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def _bytes(node: Any) -> int:
+    return sum(map(_bytes, node.values())) if isinstance(node, Mapping) else getattr(node, "nbytes", 0)
 
 
 def _only_or_named(variables: Mapping[str, Any], name: str | None) -> np.ndarray:
@@ -78,7 +99,9 @@ def _only_or_named(variables: Mapping[str, Any], name: str | None) -> np.ndarray
             f"{lack}; add one of :{', :'.join(arrays)} to its name" if arrays else "it holds no array"
         )
     array = arrays[name]
-    if scipy.sparse.issparse(array):
+    if _is_sparse(array):
+        from fewlux.sensing.checks import require_room
+
         require_room(*array.shape)
         return array.toarray()
     return np.asarray(array)
@@ -89,5 +112,9 @@ def _numeric(variables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
     for name, value in variables.items():
         if isinstance(value, Mapping):
             yield from _numeric(value, f"{prefix}{name}.")
-        elif scipy.sparse.issparse(value) or (isinstance(value, np.ndarray) and value.ndim):
+        elif _is_sparse(value) or (isinstance(value, np.ndarray) and value.ndim):
             yield prefix + name, value
+
+
+def _is_sparse(value: object) -> bool:
+    return hasattr(value, "toarray")

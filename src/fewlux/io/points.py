@@ -12,7 +12,7 @@ from fewlux.core.files import FilePath, replacing
 from fewlux.io.formats import npy
 from fewlux.io.names import split_source
 from fewlux.io.picture import Picture
-from fewlux.io.text.tables import TABLES, Table, read_table
+from fewlux.io.tables import TABLES, Table, misfit_error, read_table
 
 # A column's name may carry a unit, as in "X (um)", "x_px" or "stage_x".
 POSITION = r"((stage|pos|position|pixel|px|scan|coord|galvo)[ _.-]?)?({})([ _.(\[/-].*|pos|position|coord)?"
@@ -67,11 +67,8 @@ def read_points(source: str, *, decimal: str | None = None) -> Points:
     else:
         raise InputError(f"--shape is for a table of samples: .npy, or {', '.join(TABLES)} with any :COLUMNS")
     count = table.values.shape[1]
-    naming_positions = (
-        each for each in table.headers[::-1] if any(X.fullmatch(name) or Y.fullmatch(name) for name in each)
-    )
-    names = next(naming_positions, None)
-    order = _by_name(names) if names and not chosen else list(range(count))
+    names = None if chosen else _position_header(table)
+    order = _by_name(names) if names else list(range(count))
     if len(order) < 3:
         raise InputError("it needs columns of x, y and at least one value")
     values = table.values[:, order[2] if len(order) == 3 else order[2:]]
@@ -79,8 +76,21 @@ def read_points(source: str, *, decimal: str | None = None) -> Points:
         raise InputError("none of its values is a number")
     if chosen and chosen.count(",") == count - 1:
         names = chosen.split(",")
+    elif chosen and table.headers:
+        names = table.headers[-1]
     columns = tuple(names[index] if names else str(index + 1) for index in order)
     return Points(table.values[:, [order[1], order[0]]].astype(float), values, columns, table.lines)
+
+
+def _position_header(table: Table) -> Sequence[str] | None:
+    """The header that names x or y. If only a line that fits no columns does, their order is unknown."""
+    for names in reversed(table.headers):
+        if any(X.fullmatch(name) or Y.fullmatch(name) for name in names):
+            return names
+    for number, words in reversed(table.misfits):
+        if any(map(X.fullmatch, words)) and any(map(Y.fullmatch, words)):
+            raise misfit_error(number)
+    return None
 
 
 def _array_table(array: np.ndarray) -> Table:

@@ -1,16 +1,18 @@
 """The files in which coded snapshots are shared: ``meas`` and ``mask``, with frames along the last axis."""
 
 import os
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from fewlux.core.errors import InputError, naming, require_whole, shape_text
 from fewlux.core.files import FilePath
-from fewlux.io.arrays import read_arrays
-from fewlux.sensing import Measurement, Series, Snapshot
+
+if TYPE_CHECKING:
+    from fewlux.sensing import Measurement
 
 
-def read_snapshots(path: FilePath, *, shift: int = 0, outer: str | None = None) -> Measurement:
+def read_snapshots(path: FilePath, *, shift: int = 0, outer: str | None = None) -> "Measurement":
     """Open a ``.mat`` or ``.npz`` file of coded snapshots, for `fewlux.recover`.
 
     Parameters
@@ -23,11 +25,20 @@ def read_snapshots(path: FilePath, *, shift: int = 0, outer: str | None = None) 
     outer
         What the frames are: by default ``"t"``, or ``"c"`` with a `shift`.
 
+    Returns
+    -------
+    Measurement
+        Its values are the exposures, and its sensing is a series of `fewlux.sensing.Snapshot`.
+
     Examples
     --------
     >>> import fewlux
     >>> clip = fewlux.recover(fewlux.io.read_snapshots("traffic.mat"))  # doctest: +SKIP
     """
+    # These load the compiled kernels, which reading a picture has no need of.
+    from fewlux.io.arrays import read_arrays
+    from fewlux.sensing import Measurement, Series, Snapshot
+
     require_whole("shift", shift, 0)
     exposures, masks = map(np.atleast_3d, read_arrays(os.fspath(path), "meas", "mask"))
     with naming(path):

@@ -2,15 +2,16 @@
 
 import pickle
 import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
 import OpenImageIO as oiio
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from fewlux import InputError
-from fewlux.io import check_writable, read, write
+from fewlux.io import check_writable, losses, read, rescaled, write
 
 
 def render(path, array, names, types=None, **attributes):
@@ -24,6 +25,19 @@ def render(path, array, names, types=None, **attributes):
     assert file.open(path, spec)
     assert file.write_image(array)
     assert file.close()
+
+
+def attribute(name, kind, value):
+    return name + b"\0" + kind + b"\0" + struct.pack("<i", len(value)) + value
+
+
+def render_with(path, wanted):
+    """A small render whose header has the attribute `wanted`, in place of a string of the same length."""
+    filler = "x" * (len(wanted) - len(attribute(b"extra", b"string", b"")))
+    render(path, np.zeros((3, 4, 1), "float32"), ("Y",), extra=filler)
+    Path(path).write_bytes(
+        Path(path).read_bytes().replace(attribute(b"extra", b"string", filler.encode()), wanted)
+    )
 
 
 @pytest.mark.parametrize(
@@ -156,17 +170,10 @@ def test_attributes_of_every_kind_survive():
     [(b"double", struct.pack("<d", 0.1)), (b"v2i", struct.pack("<2i", 3, 4)), (b"string", b"W\xfcrfel")],
 )
 def test_attributes_that_python_cannot_make_survive(kind, value):
-    def attribute(kind, value):
-        return b"extra\0" + kind + b"\0" + struct.pack("<i", len(value)) + value
-
-    filler = "x" * (len(attribute(kind, value)) - len(attribute(b"string", b"")))
-    render("a.exr", np.zeros((3, 4, 1), "float32"), ("Y",), extra=filler)
-    content = (
-        Path("a.exr").read_bytes().replace(attribute(b"string", filler.encode()), attribute(kind, value))
-    )
-    Path("a.exr").write_bytes(content)
+    wanted = attribute(b"extra", kind, value)
+    render_with("a.exr", wanted)
     write("b.exr", read("a.exr"))
-    assert attribute(kind, value) in Path("b.exr").read_bytes()
+    assert wanted in Path("b.exr").read_bytes()
 
 
 def test_each_frame_of_a_folder_keeps_its_own_attributes(noise):
@@ -178,3 +185,50 @@ def test_each_frame_of_a_folder_keeps_its_own_attributes(noise):
     render("shot/3.exr", noise((8, 9, 2), "float32"), ("Y", "mist"))
     with pytest.raises(InputError, match=r"3\.exr has other channels"):
         read("shot")
+
+
+def test_the_manifest_of_ids_survives():
+    packed = zlib.compress(b"the names of the objects")
+    manifest = attribute(b"idManifest", b"idmanifest", struct.pack("<Q", 24) + packed)
+    render_with("a.exr", manifest)
+    write("b.exr", read("a.exr"))
+    assert manifest in Path("b.exr").read_bytes()
+    assert "without the EXR's windows and attributes" in losses("b.tif", read("a.exr"))
+
+
+def test_luminance_and_chroma_are_read_as_rgb():
+    """The file is made by hand, since OpenImageIO writes none: 4x4, uncompressed, of one colour."""
+    colour = np.array([0.8, 0.4, 0.2])
+    luminance = colour @ (0.2126, 0.7152, 0.0722)
+    sampling = {b"BY": 2, b"RY": 2, b"Y": 1}
+    channels = b"".join(
+        name + b"\0" + struct.pack("<iiii", 1, 0, step, step) for name, step in sampling.items()
+    )
+    header = b"".join(
+        attribute(*each)
+        for each in [
+            (b"channels", b"chlist", channels + b"\0"),
+            (b"compression", b"compression", b"\0"),
+            (b"dataWindow", b"box2i", struct.pack("<4i", 0, 0, 3, 3)),
+            (b"displayWindow", b"box2i", struct.pack("<4i", 0, 0, 3, 3)),
+            (b"lineOrder", b"lineOrder", b"\0"),
+            (b"pixelAspectRatio", b"float", struct.pack("<f", 1)),
+            (b"screenWindowCenter", b"v2f", bytes(8)),
+            (b"screenWindowWidth", b"float", struct.pack("<f", 1)),
+        ]
+    )
+    header = b"\x76\x2f\x31\x01\x02\0\0\0" + header + b"\0"
+    chroma = np.repeat(colour[[2, 0]] / luminance - 1, 2)
+    rows = [np.float16([*chroma[: 0 if y % 2 else 4], *[luminance] * 4]).tobytes() for y in range(4)]
+    lines = [struct.pack("<ii", y, len(row)) + row for y, row in enumerate(rows)]
+    offsets = len(header) + 32 + np.cumsum([0, *map(len, lines[:-1])])
+    Path("a.exr").write_bytes(header + offsets.astype("<u8").tobytes() + b"".join(lines))
+    write("b.exr", read("a.exr"))
+    assert_allclose(read("b.exr").array, np.broadcast_to(colour, (4, 4, 3)), rtol=0.01)
+
+
+def test_the_windows_grow_with_the_image(noise):
+    render("a.exr", noise((7, 9, 1), "float32"), ("Y",))
+    write("b.exr", np.zeros((14, 18), "float32"), metadata=rescaled(read("a.exr"), (14, 18), 2))
+    spec = oiio.ImageInput.open("b.exr").spec()
+    assert (spec.x, spec.y, spec.width, spec.full_width, spec.full_height) == (6, -4, 18, 80, 60)

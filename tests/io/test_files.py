@@ -185,3 +185,35 @@ def test_a_folder_is_listed_in_natural_order_without_strays():
     assert [path.name for path in list_images(".")] == ["f2.PNG", "F3.tif", "f10.png"]
     with pytest.raises(InputError, match="no image files"):
         list_images("inner.png")
+
+
+OTHER_OUTPUTS = """
+import resource, signal, numpy, fewlux.io
+from fewlux.core.archive import save_archive
+from fewlux.core.lazy import LazyArray
+from fewlux.io.points import write_points
+from fewlux.io.writer import write_lazily
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+clip = fewlux.io.Picture(numpy.random.default_rng(0).integers(0, 255, (3, 90, 90), "uint8"), "tyx")
+writers = {
+    "frames": lambda name: fewlux.io.write(name, clip),
+    "a.zarr": lambda name: fewlux.io.write(name, clip),
+    "a.ome.tif": lambda name: write_lazily(name, clip, LazyArray.of(clip.array)),
+    "a.csv": lambda name: write_points(name, clip.array.reshape(-1, 2), "xy"),
+    "a.npz": lambda name: save_archive(name, "prior", {"values": clip.array}),
+}
+resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+for name, write in writers.items():
+    try:
+        write(name)
+    except OSError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on file size")
+def test_a_full_disk_names_every_kind_of_output():
+    run = subprocess.run([sys.executable, "-Bc", OTHER_OUTPUTS], capture_output=True, text=True)
+    names = ["frames", "a.zarr", "a.ome.tif", "a.csv", "a.npz"]
+    assert run.stdout.splitlines() == [f"cannot write {name}: File too large" for name in names]
+    assert (run.stderr, list(Path().iterdir())) == ("", [])

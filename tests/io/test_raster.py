@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from fewlux import InputError
-from fewlux.io import read, write
+from fewlux.io import losses, read, write
 
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
 
@@ -112,3 +112,43 @@ def test_hdr_keeps_radiance_and_refuses_what_it_has_no_code_for():
     assert_allclose(read("a.hdr").array, radiance, rtol=0.01)
     with pytest.raises(InputError, match="negative"):
         write("b.hdr", -radiance)
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp", "a.gif"])
+def test_a_grey_palette_is_grey(noise, name):
+    image = Image.fromarray(noise((9, 11))).quantize(7)
+    image.save(name)
+    assert_array_equal(read(name).array, np.asarray(image.convert("L")), strict=True)
+
+
+@pytest.mark.parametrize("orientation", [1, 6])
+def test_an_ultra_hdr_photograph_is_its_ordinary_picture(orientation):
+    light = np.linspace(0.1, 3, 32 * 48 * 4).reshape(32, 48, 4).astype("float16")
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    encoded, segment = bytes(imagecodecs.ultrahdr_encode(light)), exif.tobytes()
+    Path("a.jpg").write_bytes(
+        encoded[:2] + b"\xff\xe1" + (len(segment) + 2).to_bytes(2) + segment + encoded[2:]
+    )
+    picture = read("a.jpg")
+    assert_array_equal(picture.array, np.asarray(ImageOps.exif_transpose(Image.open("a.jpg"))), strict=True)
+    assert "without the HDR gain map" in losses("b.png", picture)
+
+
+def test_an_hdr_file_keeps_its_exposure():
+    encoded = bytes(imagecodecs.rgbe_encode(np.ones((8, 9, 3), "float32"), header=True))
+    Path("a.hdr").write_bytes(encoded.replace(b"FORMAT", b"EXPOSURE=2.5\nEXPOSURE=2\nFORMAT"))
+    write("b.hdr", read("a.hdr"))
+    assert Path("b.hdr").read_bytes() == Path("a.hdr").read_bytes()
+    assert losses("b.exr", read("a.hdr")) == ["without the header's EXPOSURE"]
+
+
+def test_a_png_keeps_its_text_and_names_its_exif(noise):
+    text, exif = PngImagePlugin.PngInfo(), Image.Exif()
+    text.add_text("Author", "Ada")
+    text.add_text("Comment", "a long scan", zip=True)
+    exif[0x010F] = "a camera"
+    Image.fromarray(noise((9, 11))).save("a.png", pnginfo=text, exif=exif)
+    write("b.png", read("a.png"))
+    assert Image.open("b.png").text == {"Author": "Ada", "Comment": "a long scan"}
+    assert losses("b.tif", read("a.png")) == ["without PNG's text", "without the EXIF or XMP data"]

@@ -126,6 +126,7 @@ def test_times_are_passed_over_without_a_header_and_under_wavelengths():
     ("text", "cause"),
     [
         ("a,b\n1,2 mV\n3,4 mV\n", "line 2: '2 mV' is not a number"),
+        ('1.5,"see 3, 4"\n2.5,ok\n', "line 1: 'see 3, 4' is not a number"),
         ("time,v\n12:00,2\n12:01,4\nTotal,6\n", "line 4 sums up"),
         ("a state b\n1 ok 2\n3 see 7 4\n5 ok 6\n", "line 3 has 4 cells"),
     ],

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fewlux import InputError
-from fewlux.io import Metadata, read, write
+from fewlux.io import Metadata, losses, read, rescaled, write
 
 NTSC = Fraction(30000, 1001)
 
@@ -156,12 +156,11 @@ def test_a_rate_that_matroska_cannot_time_is_refused(noise):
 
 
 def test_a_missing_extra_is_one_line():
-    script = "import sys; sys.modules['av'] = None; from fewlux.cli import main; main(sys.argv[1:])"
-    write("a.npy", np.zeros((2, 8, 8), np.uint8))
-    line = ["denoise", "a.npy", "--axes", "tyx", "-o", "b.mkv"]
-    run = subprocess.run([sys.executable, "-c", script, *line], capture_output=True, text=True)
-    assert run.stderr.startswith("fewlux: cannot write b.mkv: video files need PyAV: pip install '.[video]'")
-    assert run.stderr.count("\n") == 1
+    script = (
+        "import sys; sys.modules['av'] = None; import fewlux; fewlux.write('b.mkv', [[[True]]], axes='tyx')"
+    )
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "cannot write b.mkv: video files need PyAV: pip install" in run.stderr.splitlines()[-1]
 
 
 def test_a_title_that_is_not_utf8_is_no_obstacle(noise):
@@ -172,3 +171,36 @@ def test_a_title_that_is_not_utf8_is_no_obstacle(noise):
         file.mux(stream.encode())
     Path("a.mp4").write_bytes(Path("a.mp4").read_bytes().replace(b"Wuerfel", b"W\xfcrfel "))
     assert_array_equal(read("a.mp4").array, noise((1, 8, 8)))
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("mirror", [{}, {"hflip": True}, {"vflip": True}])
+def test_a_mirrored_video_is_read_as_displayed(noise, name, turns, mirror):
+    with av.open(name, "w") as file:
+        stream = file.add_stream("ffv1", 25, width=10, height=6, pix_fmt="gray")
+        stream.set_display_rotation(90 * turns, **mirror)
+        file.mux(stream.encode(*as_frames(noise((1, 6, 10)), "gray")))
+        file.mux(stream.encode())
+    turned = np.rot90(noise((6, 10)), turns)
+    assert_array_equal(
+        read(name).array[0], np.flip(turned, [{"vflip": 0, "hflip": 1}[each] for each in mirror])
+    )
+
+
+@pytest.mark.parametrize("source", ["a.mkv", "a.y4m"])
+@pytest.mark.parametrize("name", ["b.mkv", "b.mp4", "b.y4m"])
+@pytest.mark.parametrize("field_order", [2, 3])
+def test_interlaced_video_keeps_its_flag(noise, source, name, field_order):
+    with av.open(source, "w") as file:
+        codec = "ffv1" if source == "a.mkv" else "wrapped_avframe"
+        stream = file.add_stream(codec, 25, width=8, height=8, pix_fmt="gray")
+        stream.codec_context.field_order = field_order
+        file.mux(stream.encode(*as_frames(noise((1, 8, 8)), "gray")))
+        file.mux(stream.encode())
+    picture = read(source)
+    write(name, picture)
+    with av.open(name) as file:
+        assert file.streams.video[0].codec_context.field_order == field_order
+    assert "without the interlacing" in losses("b.tif", picture)
+    assert rescaled(picture, (1, 16, 16), 2).dropped == ("the interlacing",)

@@ -128,7 +128,7 @@ def test_other_formats_take_a_lazy_array_too(noise, name):
 def test_tiles_become_bigtiff_past_the_classic_limit_and_imagej_keeps_its_strips(noise, monkeypatch):
     stack = noise((5, 70, 45))
     write_lazily("imagej.tif", Picture(stack, "zyx"), LazyArray.of(stack))
-    monkeypatch.setattr("fewlux.io.formats.tiff.MOST_CLASSIC_BYTES", stack[0].size + 1)
+    monkeypatch.setattr("fewlux.io.formats.tiff.encode.MOST_CLASSIC_BYTES", stack[0].size + 1)
     write_lazily("big.tif", Picture(stack[0], "yx"), LazyArray.of(stack[0]))
     with tifffile.TiffFile("imagej.tif") as imagej, tifffile.TiffFile("big.tif") as big:
         assert (imagej.is_imagej, imagej.pages[0].is_tiled, imagej.is_bigtiff) == (True, False, False)

@@ -1,19 +1,18 @@
 """Writing a file so that a failure leaves nothing half done, and replaces nothing by surprise."""
 
 import errno
-import secrets
+import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
-from os import PathLike
 from pathlib import Path
 
 from fewlux.core.cleanup import cleaning_up, unbroken
 from fewlux.core.errors import InputError
 
-FilePath = str | PathLike[str]
+FilePath = str | os.PathLike[str]
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -37,7 +36,7 @@ def extension_of(path: FilePath) -> str:
 @contextmanager
 def temporary_path(folder: Path, ending: str = "") -> Iterator[Path]:
     """An unused name in `folder`. Whatever has that name when the block ends is removed."""
-    path = folder / f".fewlux-{secrets.token_hex(6)}{ending}"
+    path = folder / f".fewlux-{os.urandom(6).hex()}{ending}"
     with cleaning_up(partial(_remove, path)):
         yield path
 

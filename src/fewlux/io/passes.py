@@ -8,7 +8,8 @@ from enum import Enum
 import numpy as np
 
 from fewlux.core.errors import InputError
-from fewlux.io.picture import Metadata, Picture
+from fewlux.io.metadata import Metadata
+from fewlux.io.picture import Picture
 from fewlux.io.source import Source, outline_of
 
 LINEAR_FORMATS = ("EXR", "HDR")
@@ -38,8 +39,8 @@ class Kind(Enum):
 
 
 @dataclass(frozen=True)
-class Pass:
-    """Channels that belong together."""
+class AOV:
+    """The channels of one render pass, or arbitrary output variable."""
 
     name: str
     kind: Kind
@@ -63,8 +64,8 @@ def types_of(picture: Picture) -> tuple[np.dtype, ...]:
     return picture.metadata.native.get("channel_types") or (picture.array.dtype,) * picture.channels
 
 
-def passes_of(picture: Picture) -> list[Pass]:
-    """Every channel, in passes. The finished picture comes first. Only an EXR has data passes."""
+def passes_of(picture: Picture) -> list[AOV]:
+    """Every channel, in passes. The finished picture comes first. Only an EXR has AOVs of data."""
     names = names_of(picture)
     found: dict[tuple[str, Kind], list[int]] = {}
     for channel, (name, dtype) in enumerate(zip(names, types_of(picture), strict=True)):
@@ -75,7 +76,7 @@ def passes_of(picture: Picture) -> list[Pass]:
             matte = re.sub(r"\d\d$", "", layer) in picture.metadata.native.get("cryptomatte", ())
             key = layer, Kind.LABEL if matte or dtype.kind == "u" else _kind(name, names)
         found.setdefault(key, []).append(channel)
-    passes = [Pass(title(names, channels), kind, tuple(channels)) for (_, kind), channels in found.items()]
+    passes = [AOV(title(names, channels), kind, tuple(channels)) for (_, kind), channels in found.items()]
     return sorted(
         passes,
         key=lambda each: (each.kind != Kind.COLOUR, _pass_words(names[each.channels[0]]) not in BEAUTY),

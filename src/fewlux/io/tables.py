@@ -272,7 +272,7 @@ def _numbers(
             )
     used = [index for index in used if any(cells[index] for _, cells in rows)]
     picked = [(number, cells[index]) for number, cells in rows for index in used]
-    decimal = decimal or _decimal_mark([cell for cell in picked if "," in cell[1]])
+    decimal = decimal or _decimal_mark([(n, cell) for n, cell in picked if "," in cell and _is_reading(cell)])
     values = np.array([_number(cell, decimal, number) for number, cell in picked])
     return values.reshape(len(rows), len(used)), used
 

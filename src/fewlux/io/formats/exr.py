@@ -12,7 +12,7 @@ import numpy as np
 
 from fewlux.core.errors import InputError
 from fewlux.core.infinity import cast_keeping_infinity
-from fewlux.io.formats.support.oiio import (
+from fewlux.io.formats.oiio import (
     Attributes,
     decode,
     encode_parts,
@@ -21,18 +21,22 @@ from fewlux.io.formats.support.oiio import (
     require_flat,
     type_of,
 )
-from fewlux.io.passes import default_names
-from fewlux.io.picture import Metadata, Picture, require_readable_size
+from fewlux.io.metadata import Metadata
+from fewlux.io.passes import ALPHA, default_names
+from fewlux.io.picture import Picture, require_readable_size
 
 LOSSLESS = ("none", "rle", "zip", "zips", "piz")
 # These describe how the old file was laid out, or its old values.
 STALE = ("oiio:", "openexr:", "chunkCount", "textureformat", "wrapmodes")
+ID_MANIFEST = "openexr:compressedIDManifest"
+# Every file has these.
+ORDINARY = ("compression", "DateTime", "PixelAspectRatio", "screenWindow", "name", "Software")
 TYPES = {"half": "float16", "float": "float32", "uint": "uint32"}
 CHANNEL_LIST, UINT = b"channels\0chlist\0", bytes(4)
 
 
 @dataclass(frozen=True)
-class Box:
+class Rectangle:
     """A window, in the file's pixel coordinates."""
 
     x: int
@@ -41,17 +45,20 @@ class Box:
     height: int
 
     @classmethod
-    def round(cls, boxes: Sequence["Box"]) -> "Box":
+    def round(cls, boxes: Sequence["Rectangle"]) -> "Rectangle":
         x, y = min(box.x for box in boxes), min(box.y for box in boxes)
         right, bottom = max(box.x + box.width for box in boxes), max(box.y + box.height for box in boxes)
         return cls(x, y, right - x, bottom - y)
 
-    def within(self, outer: "Box") -> tuple[slice, slice]:
+    def within(self, outer: "Rectangle") -> tuple[slice, slice]:
         top, left = self.y - outer.y, self.x - outer.x
         return slice(top, top + self.height), slice(left, left + self.width)
 
-    def scaled(self, scale: float) -> "Box":
-        return Box(*(int(np.floor(side * scale + 0.5)) for side in (self.x, self.y, self.width, self.height)))
+    def scaled(self, ratios: np.ndarray) -> "Rectangle":
+        """Among pixels that are smaller by these `ratios`, for y and x."""
+        sides = np.multiply([[self.y, self.x], [self.height, self.width]], ratios)
+        (y, x), (height, width) = np.floor(sides + 0.5).astype(int).tolist()
+        return Rectangle(x, y, width, height)
 
 
 @dataclass(frozen=True)
@@ -59,8 +66,8 @@ class Part:
     """One of the images in a file. Most files have one; some renderers write one for each pass."""
 
     channels: tuple[str, ...]
-    window: Box
-    display: Box
+    window: Rectangle
+    display: Rectangle
     attributes: Iterable[Any] = ()
     name: str = ""
 
@@ -70,7 +77,7 @@ def read(path: Path) -> Picture:
     with reading(path, parts=True) as file:
         specs = [file.spec() for _ in takewhile(lambda index: file.seek_subimage(index, 0), count())]
         parts = tuple(map(_part, specs))
-        whole, names = Box.round([part.window for part in parts]), _distinct_names(parts)
+        whole, names = Rectangle.round([part.window for part in parts]), _distinct_names(parts)
         require_readable_size((whole.height, whole.width, len(names)))
         arrays = [
             _padded(_decoded(file, spec, index), parts[index].window, whole)
@@ -85,8 +92,15 @@ def read(path: Path) -> Picture:
             for attribute in part.attributes
             if attribute.name.startswith("cryptomatte/") and attribute.name.endswith("/name")
         ),
+        "phrases": {"parts": "the EXR's windows and attributes"} if any(map(_says_more, parts)) else {},
     }
-    metadata = Metadata(alpha=len(names) > 1 and names[-1] == "A", channel_names=names, native=native)
+    in_one_layer = len(names) in (2, 4) and len({name.rpartition(".")[0] for name in names}) == 1
+    alpha = len(names) > 1 and (
+        names[-1] == "A" or (in_one_layer and bool(ALPHA.fullmatch(names[-1].split(".")[-1])))
+    )
+    metadata = Metadata(alpha=alpha, premultiplied=alpha or None, channel_names=names, native=native)
+    if specs[0].get("openexr:luminancechroma"):
+        metadata = metadata.dropping("the luminance-chroma encoding (read as RGB)")
     array = np.concatenate(arrays, axis=2) if len(arrays) > 1 else arrays[0]
     return Picture(array, "yxc", metadata) if array.shape[2] > 1 else Picture(array[..., 0], "yx", metadata)
 
@@ -95,11 +109,18 @@ def _part(spec: Any) -> Part:
     require_flat(spec)
     return Part(
         tuple(spec.channelnames),
-        Box(spec.x, spec.y, spec.width, spec.height),
-        Box(spec.full_x, spec.full_y, spec.full_width, spec.full_height),
-        Attributes(each for each in spec.extra_attribs if not each.name.startswith(STALE)),
+        Rectangle(spec.x, spec.y, spec.width, spec.height),
+        Rectangle(spec.full_x, spec.full_y, spec.full_width, spec.full_height),
+        Attributes(
+            each for each in spec.extra_attribs if each.name == ID_MANIFEST or not each.name.startswith(STALE)
+        ),
         spec.get("name", ""),
     )
+
+
+def _says_more(part: Part) -> bool:
+    is_placed = part.window != part.display or part.window.x or part.window.y
+    return bool(is_placed) or not all(each.name.startswith(ORDINARY) for each in part.attributes)
 
 
 def _types(spec: Any) -> list[np.dtype]:
@@ -128,7 +149,7 @@ def _distinct_names(parts: Sequence[Part]) -> tuple[str, ...]:
     )
 
 
-def _padded(values: np.ndarray, window: Box, whole: Box) -> np.ndarray:
+def _padded(values: np.ndarray, window: Rectangle, whole: Rectangle) -> np.ndarray:
     if window == whole:
         return values
     padded = np.zeros((whole.height, whole.width, values.shape[2]), values.dtype)
@@ -136,16 +157,21 @@ def _padded(values: np.ndarray, window: Box, whole: Box) -> np.ndarray:
     return padded
 
 
-def enlarged(metadata: Metadata, scale: float) -> Metadata:
-    """The metadata of an EXR whose pixels are smaller by `scale`. Every part gets the window of the whole."""
+def rescaled(metadata: Metadata, ratios: np.ndarray, sides: np.ndarray) -> Metadata:
+    """For an EXR that now has these `sides`, y and x. Every part gets the window of the whole."""
 
     def scaled(parts: Sequence[Part]) -> tuple[Part, ...]:
-        window = Box.round([part.window for part in parts]).scaled(scale)
-        return tuple(replace(part, window=window, display=part.display.scaled(scale)) for part in parts)
+        whole = Rectangle.round([part.window for part in parts]).scaled(ratios)
+        window = replace(whole, height=int(sides[0]), width=int(sides[1]))
+        return tuple(replace(part, window=window, display=part.display.scaled(ratios)) for part in parts)
 
     by_file = tuple(map(scaled, metadata.native.get("parts_by_file", ())))
     own = {"parts": scaled(metadata.native["parts"]), "parts_by_file": by_file}
     return replace(metadata, native={**metadata.native, **own})
+
+
+def kept(path: Path, picture: Picture) -> set[str]:
+    return {"channel_names", "parts"}
 
 
 def write(path: Path, picture: Picture) -> None:
@@ -156,7 +182,8 @@ def write(path: Path, picture: Picture) -> None:
     if np.float64 in types:
         raise InputError("EXR cannot hold float64 values; use .tif or .npy")
     parts = _fitting_parts(picture)
-    whole, edges = Box.round([part.window for part in parts]), np.cumsum([len(p.channels) for p in parts])
+    whole = Rectangle.round([part.window for part in parts])
+    edges = np.cumsum([len(part.channels) for part in parts])
     spans = [slice(stop - len(part.channels), stop) for part, stop in zip(parts, edges, strict=True)]
     pieces = [
         (part, types[span], array[*part.window.within(whole), span])
@@ -172,15 +199,23 @@ def write(path: Path, picture: Picture) -> None:
 
 def _fitting_parts(picture: Picture) -> Sequence[Part]:
     """The parts that `picture` was read from, as far as they are still true of it."""
-    height, width, channels = picture.still().shape
-    names, own = picture.metadata.channel_names or default_names(channels), Box(0, 0, width, height)
+    height, width, _ = picture.still().shape
+    names, own = _names(picture), Rectangle(0, 0, width, height)
     parts: Sequence[Part] = picture.metadata.native.get("parts") or [Part(names, own, own)]
-    whole = Box.round([part.window for part in parts])
+    whole = Rectangle.round([part.window for part in parts])
     if (whole.width, whole.height) != (width, height):
         parts = [replace(part, window=own, display=own) for part in parts]
     elif names != _distinct_names(parts):
         parts = [replace(parts[0], window=whole)]
     return parts if names == _distinct_names(parts) else [replace(parts[0], channels=names)]
+
+
+def _names(picture: Picture) -> tuple[str, ...]:
+    """A band that is known not to be opacity is not named A."""
+    metadata, names = picture.metadata, default_names(picture.channels)
+    if metadata.denies_alpha and names[-1] == "A":
+        names = ("R", "G", "B", "C3") if len(names) == 4 else ("C0", "C1")
+    return metadata.channel_names or names
 
 
 def _spec(part: Part, types: Sequence[np.dtype]) -> Any:

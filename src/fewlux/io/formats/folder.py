@@ -9,8 +9,9 @@ import numpy as np
 
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.files import is_protected, publish, publish_into, set_aside, temporary_path
-from fewlux.io.formats.support.numbering import arrange
-from fewlux.io.formats.table import format_of
+from fewlux.io.formats.numbering import arrange
+from fewlux.io.formats.table import FORMATS, format_of
+from fewlux.io.metadata import Metadata
 from fewlux.io.passes import names_of
 from fewlux.io.picture import Picture
 from fewlux.io.reader import images_in, read
@@ -18,6 +19,8 @@ from fewlux.io.source import Put, Source, outline_of
 from fewlux.io.writer import write
 
 STEMS = {"t": "frame", "z": "slice"}
+# One metadata stands for all the files, so it has these only if they agree.
+PER_FILE = {"georeference": "georeferencing", "origin": "origins", "no_data": "no-data values"}
 
 
 def open_source(folder: Path, axes: str | None) -> Source:
@@ -32,13 +35,14 @@ def open_source(folder: Path, axes: str | None) -> Source:
         raise InputError("it holds no image files")
     paths, counts = arrange(images, len(outer) == 2 if outer else None)
     first = _image(paths[0])
-    headers = [first.metadata.native.get("parts")]
+    headers, metadata = [first.metadata.native.get("parts")], first.metadata
     for path in paths[1:]:
         if (kind := _kind(image := _image(path))) != _kind(first):
             raise InputError(f"{path.name} is {kind}, but {paths[0].name} is {_kind(first)}")
         if outer != "c" and first.metadata.format == "EXR" and names_of(image) != names_of(first):
             raise InputError(f"{path.name} has other channels than {paths[0].name}")
         headers.append(image.metadata.native.get("parts"))
+        metadata = _in_common(metadata, first.metadata, image.metadata)
     grid = np.array(paths).reshape(counts)
 
     def frames() -> Iterator[np.ndarray]:
@@ -46,11 +50,19 @@ def open_source(folder: Path, axes: str | None) -> Source:
             yield np.stack([_image(path).array for path in part]) if grid.ndim > 1 else _image(part).array
 
     letters = (outer or ("t", "uv")[grid.ndim - 1]) + first.named_axes
-    metadata = replace(first.metadata, file_names=tuple(path.name for path in paths))
+    metadata = replace(metadata, file_names=tuple(path.name for path in paths))
     if all(headers):
         # Each frame of a render has its own time, camera and Cryptomatte manifest.
         metadata = replace(metadata, native={**metadata.native, "parts_by_file": tuple(headers)})
     return Source(outline_of((*counts, *first.array.shape), first.array.dtype, letters, metadata), frames)
+
+
+def _in_common(common: Metadata, first: Metadata, other: Metadata) -> Metadata:
+    for name, words in PER_FILE.items():
+        # As text, NaN equals itself.
+        if repr(getattr(first, name)) != repr(getattr(other, name)):
+            common = replace(common, **{name: getattr(Metadata(), name)}).dropping(f"the files' own {words}")
+    return common.dropping(*other.dropped)
 
 
 def _image(path: Path) -> Picture:
@@ -64,18 +76,37 @@ def _kind(picture: Picture) -> str:
     return f"{shape_text(picture.array.shape)} {picture.array.dtype}"
 
 
+def first_file(outline: Picture) -> tuple[str, Picture]:
+    """The name and the outline of the first file that `outline` is written as."""
+    return file_names(outline)[0], _outline_of_one(outline)
+
+
+def _outline_of_one(outline: Picture) -> Picture:
+    outer = outline.named_axes.index("y")
+    return outline_of(
+        outline.array.shape[outer:], outline.array.dtype, outline.named_axes[outer:], outline.metadata
+    )
+
+
+def _extension(image: Picture) -> str:
+    """That of the files that it came from, or else PNG's, if they hold it whole; otherwise TIFF's."""
+    metadata = image.metadata
+    # PNG would change what the last channel means, or lose what places its values.
+    has_other_alpha = metadata.premultiplied or (image.channels in (2, 4) and metadata.denies_alpha)
+    is_measured = any(each.is_instrument for each in FORMATS if each.name == metadata.format)
+    needs_tiff = has_other_alpha or is_measured or metadata.held() & {"georeference", "no_data", "spectrum"}
+    for name in (*metadata.file_names[:1], "a.tif" if needs_tiff else "a.png"):
+        if (format := format_of(name)) and not format.lossy and not format.obstacle(image):
+            return Path(name).suffix
+    return ".tif"
+
+
 def file_names(outline: Picture) -> list[str]:
     """The names that `outline` is written under: those that it came from, where it came from a folder."""
     axes = outline.named_axes
     outer = axes.index("y")
-    counts, shape = outline.array.shape[:outer], outline.array.shape[outer:]
-    image = outline_of(shape, outline.array.dtype, axes[outer:], outline.metadata)
+    counts, suffix = outline.array.shape[:outer], _extension(_outline_of_one(outline))
     own = [Path(name) for name in outline.metadata.file_names]
-    suffix = next(
-        path.suffix
-        for path in (*own[:1], Path("a.png"), Path("a.tif"))
-        if (format := format_of(path)) and not format.lossy and not format.obstacle(image)
-    )
     if len(own) == np.prod(counts):
         stems = [path.stem for path in own]
     elif outer == 2:
@@ -93,17 +124,16 @@ def _in_the_way(folder: Path, names: list[str]) -> set[str]:
     return strays | {name for name in names if (folder / name).is_dir()}
 
 
-def require_room(folder: Path, outline: Picture) -> None:
-    """Refuse a folder whose contents would be mixed up with the result."""
-    if taken := _in_the_way(folder, file_names(outline)):
+def prepare(folder: Path, outline: Picture) -> Picture:
+    """Refuse a folder whose contents would be mixed up with the result, unless that is then kept nearby."""
+    if not is_protected(folder) and (taken := _in_the_way(folder, file_names(outline))):
         raise InputError(f"it holds {min(taken)}, which is not part of this result; choose a new folder")
+    return outline
 
 
 @contextmanager
 def writing(folder: Path, outline: Picture) -> Iterator[Put]:
     """Nothing appears in `folder` until every file has been written."""
-    if not is_protected(folder):
-        require_room(folder, outline)
     names, outer = file_names(outline), outline.named_axes.index("y")
     waiting = enumerate(names)
     native = outline.metadata.native

@@ -10,10 +10,9 @@ import numpy as np
 
 from fewlux.core.errors import InputError
 from fewlux.core.lazy import LazyArray
-from fewlux.io.formats.support.flat import flat_array, pieces_in_order
-from fewlux.io.formats.support.strict import StrictFile
+from fewlux.io.failures import StrictFile
 from fewlux.io.picture import Picture
-from fewlux.io.source import Put, Source
+from fewlux.io.source import Put, Source, flat_array, pieces_in_order
 
 
 def read(path: Path) -> Picture:
@@ -28,6 +27,10 @@ def open_source(path: Path) -> Source:
         raise InputError(f"it is truncated, damaged or not an array of numbers ({error})") from error
     order: Any = "C" if mapped.flags.c_contiguous else "F"
     return Source.stored_as(flat_array(path, mapped.offset, mapped.shape, mapped.dtype, order))
+
+
+def kept(path: Path, picture: Picture) -> set[str]:
+    return set()
 
 
 @contextmanager

@@ -11,7 +11,9 @@ import numpy as np
 
 from fewlux.core.errors import InputError
 from fewlux.core.files import FilePath
-from fewlux.io.picture import Metadata, Picture
+from fewlux.io.metadata import Metadata
+from fewlux.io.names import split_source
+from fewlux.io.picture import Picture
 
 INTEGERS = tuple(f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("u", ""))
 EVERY_TYPE = ("bool", *INTEGERS, "float16", "float32", "float64")
@@ -25,6 +27,7 @@ class Format:
     """A file format. One with no `types` is only read.
 
     `layouts` are the axes that it holds, each less any c, in the order that it stores them; none means any.
+    `premultiplied` says whether its colours are multiplied by alpha, if it has only one way.
     """
 
     name: str
@@ -36,17 +39,23 @@ class Format:
     layouts: tuple[str, ...] = ("yxc",)
     lossy: bool = False
     highest_rate: float = math.inf
+    premultiplied: bool | None = None
 
     def family(self) -> ModuleType:
         """The module with its ``read`` and ``write``; if it `streams`, ``open_source`` and ``writing``.
 
-        One that `takes_windows` also has ``write_windows``.
+        One that `takes_windows` also has ``write_windows``. Each that writes has ``kept``, which gives the
+        attributes and native entries of the metadata that a file would keep.
         """
         return import_module(f"fewlux.io.formats.{self.module}")
 
     @property
     def streams(self) -> bool:
         return self.layouts != ("yxc",)
+
+    @property
+    def is_instrument(self) -> bool:
+        return self.module == "instruments"
 
     @property
     def takes_windows(self) -> bool:
@@ -86,18 +95,28 @@ class Format:
         return None
 
 
+def _video(name: str, extension: str, channels: tuple[int, ...], highest_rate: float = math.inf) -> Format:
+    sizes = channels, LONGEST_VIDEO_SIDE, CLIP
+    return Format(
+        name, (extension,), "video", VIDEO_TYPES, *sizes, highest_rate=highest_rate, premultiplied=False
+    )
+
+
+def _instrument(name: str, *extensions: str) -> Format:
+    return Format(name, extensions, "instruments", layouts=())
+
+
+TIFF = Format("TIFF", (".tif", ".tiff"), "tiff", EVERY_TYPE, layouts=())
 ZARR = Format("Zarr", (".zarr",), "zarr_store", EVERY_TYPE, layouts=())
 ZARR_MARKS = ("zarr.json", ".zarray", ".zgroup")
 FORMATS = (
-    Format("PNG", (".png",), "png", ("uint8", "uint16")),
-    Format("TIFF", (".tif", ".tiff"), "tiff", EVERY_TYPE, layouts=()),
-    Format("EXR", (".exr",), "exr", ("float16", "float32", "uint32"), range(1, 1025)),
+    Format("PNG", (".png",), "png", ("uint8", "uint16"), premultiplied=False),
+    TIFF,
+    Format("EXR", (".exr",), "exr", ("float16", "float32", "uint32"), range(1, 1025), premultiplied=True),
     Format("NumPy", (".npy",), "npy", EVERY_TYPE, layouts=()),
-    Format(
-        "Matroska", (".mkv",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, CLIP, highest_rate=1000
-    ),
-    Format("MP4", (".mp4",), "video", VIDEO_TYPES, (1, 3, 4), LONGEST_VIDEO_SIDE, CLIP),
-    Format("Y4M", (".y4m",), "video", VIDEO_TYPES, (1, 3), LONGEST_VIDEO_SIDE, CLIP),
+    _video("Matroska", ".mkv", (1, 3, 4), highest_rate=1000),
+    _video("MP4", ".mp4", (1, 3, 4)),
+    _video("Y4M", ".y4m", (1, 3)),
     ZARR,
     Format("JPEG", (".jpg", ".jpeg"), "raster", ("uint8",), (1, 3), 65500, lossy=True),
     Format("HDR", (".hdr",), "hdr", ("float32",), (3,), 32767, lossy=True),
@@ -107,6 +126,17 @@ FORMATS = (
     Format("PBM", (".pbm",), "raster"),
     Format("WebP", (".webp",), "raster"),
     Format("GIF", (".gif",), "raster"),
+    _instrument("DigitalMicrograph", ".dm3", ".dm4"),
+    _instrument("EMD", ".emd"),
+    _instrument("MRC", ".mrc", ".mrcs"),
+    _instrument("HyperSpy", ".hspy"),
+    _instrument("HDF5", ".h5", ".hdf5", ".nxs"),
+    _instrument("CZI", ".czi"),
+    _instrument("ND2", ".nd2"),
+    _instrument("LIF", ".lif"),
+    _instrument("WDF", ".wdf"),
+    _instrument("Gwyddion", ".gwy"),
+    _instrument("Igor", ".ibw"),
 )
 FOLDER = Format("a folder", (), "folder", EVERY_TYPE, range(1, 2**31), layouts=("tyxc", "zyxc", "uvyxc"))
 BY_EXTENSION = {extension: format for format in FORMATS for extension in format.extensions}
@@ -122,8 +152,47 @@ def holds_zarr(path: FilePath) -> bool:
 
 
 def format_of(path: FilePath) -> Format | None:
-    """By its extension; a Zarr store, or a group inside one, may also have none."""
-    return BY_EXTENSION.get(Path(path).suffix.lower()) or (ZARR if holds_zarr(path) else None)
+    """By its extension. A Zarr store may have none, and a new name inside a store is one of its arrays."""
+    if format := BY_EXTENSION.get(Path(path).suffix.lower()):
+        return format
+    if holds_zarr(path):
+        return ZARR
+    folders = () if Path(path).exists() else Path(path).resolve().parents
+    return ZARR if any(folder.suffix.lower() == ".zarr" or holds_zarr(folder) for folder in folders) else None
+
+
+def result_extension(source: FilePath, dtype: str | None = None) -> str:
+    """Choose the extension for a result that is named after its input.
+
+    Parameters
+    ----------
+    source
+        The input: a file, a folder, or ``FILE:NAME``.
+    dtype
+        The name of the result's type, if it is not that of the input.
+
+    Returns
+    -------
+    str
+        The input's own, if its format is lossless and holds `dtype`, and otherwise that of one that does.
+        An instrument's file gets ``".ome.tif"``, and a folder of frames ``""``.
+
+    Examples
+    --------
+    >>> import fewlux
+    >>> fewlux.io.result_extension("scan.dm4"), fewlux.io.result_extension("photo.jpg")
+    ('.ome.tif', '.png')
+    """
+    path = split_source(os.fspath(source))[0]
+    if (format := format_of(path)) is None:
+        return "" if path.is_dir() else ".tif"
+    if format.is_instrument:
+        return ".ome.tif"
+    if format.lossy or not format.types:
+        return result_extension("a.exr" if format.name == "HDR" else "a.png", dtype)
+    if dtype is not None and dtype not in format.types:
+        return ".tif"
+    return path.suffix if path.suffix.lower() in format.extensions else format.extensions[0]
 
 
 def is_chunked(metadata: Metadata) -> bool:

@@ -12,25 +12,29 @@ from typing import Any
 import numpy as np
 
 from fewlux.core.errors import InputError, missing_extra, shape_text
-from fewlux.io.formats.support.containers import is_cut_short
-from fewlux.io.picture import Metadata, Picture, require_readable_size
+from fewlux.io.formats.video.truncation import is_cut_short
+from fewlux.io.metadata import Metadata
+from fewlux.io.picture import Picture, require_readable_size
 from fewlux.io.source import Put, Source, outline_of
 from fewlux.io.threads import file_threads
 
 try:
     import av
 
-    from fewlux.io.formats.support.video_frames import (
+    from fewlux.io.formats.video.frames import (
         FULL_RANGE,
         Encoding,
         colour_tags,
         is_colourless,
+        orientation_of,
         to_array,
     )
 except ImportError as error:
     raise missing_extra("video files need PyAV", "video") from error
 
 USUAL_RATE = Fraction(25)
+# FFmpeg's field orders: 0 is unknown, 1 is progressive, and the rest are interlaced.
+TOP_FIELD_FIRST = 2
 # Naming the demuxers keeps a playlist with a video's extension from opening other files.
 DEMUXERS = {"format_whitelist": "matroska,mov,yuv4mpegpipe"}
 # A title need not be UTF-8. PyAV 19 accepts that by itself, and has no option for it.
@@ -97,12 +101,20 @@ def _decoded(stream: Any, path: Path) -> Iterator[Any]:
 
 
 def _metadata(stream: Any, frame: Any, array: np.ndarray) -> Metadata:
-    aspect = Fraction(stream.sample_aspect_ratio or 1)
-    facts = {
-        "aspect": 1 / aspect if frame.rotation % 180 else aspect,
-        "sound": bool(stream.container.streams.audio),
-    }
-    return Metadata(alpha=array.shape[2:] == (4,), video=colour_tags(frame) | facts)
+    aspect, orientation = Fraction(stream.sample_aspect_ratio or 1), orientation_of(frame)
+    others = stream.container.streams
+    facts = {"aspect": 1 / aspect if orientation >= 5 else aspect, "sound": bool(others.audio)}
+    dropped = ["the subtitles"] * bool(others.subtitles) + ["the other video streams"] * (
+        len(others.video) > 1
+    )
+    order = int(stream.codec_context.field_order)
+    if order >= TOP_FIELD_FIRST or frame.interlaced_frame:
+        # Once a frame is turned or upside down, its fields are no longer the rows that the flag means.
+        facts |= {"field_order": max(order, TOP_FIELD_FIRST)} if orientation <= 2 else {}
+        dropped += ["the interlacing"] * (orientation > 2)
+    alpha = array.shape[2:] == (4,)
+    tags = colour_tags(frame) | facts
+    return Metadata(alpha=alpha, premultiplied=False if alpha else None, video=tags, dropped=tuple(dropped))
 
 
 def _timed(metadata: Metadata, times: list[Any], stream: Any) -> Metadata:
@@ -119,44 +131,50 @@ def _timed(metadata: Metadata, times: list[Any], stream: Any) -> Metadata:
     return replace(metadata, frame_rate=mean_rate, frame_times=tuple(times))
 
 
-def _lossless_codec(muxer: str, encoding: Encoding, width: int) -> tuple[str, dict[str, str]]:
+def _lossless_codec(muxer: str, encoding: Encoding, outline: Picture) -> tuple[str, dict[str, str]]:
     if muxer == Y4M:
         return "wrapped_avframe", {}
     # H.264 returns grey as luma, and luma of a limited range is stretched as it is read.
     stretched = encoding.pixels == "gray" and encoding.tags["color_range"] != FULL_RANGE
-    if muxer == "mp4" and encoding.pixels in H264_ENCODERS and not stretched:
+    # x264 flags only what it has itself coded as fields.
+    interlaced = "field_order" in outline.metadata.video
+    if muxer == "mp4" and encoding.pixels in H264_ENCODERS and not stretched and not interlaced:
         return H264_ENCODERS[encoding.pixels], {"qp": "0", "preset": "veryfast", "tune": "zerolatency"}
     # Its later versions cut every frame into at least two columns.
-    return "ffv1", {} if width > 1 else {"level": "1"}
+    return "ffv1", {} if outline.array.shape[2] > 1 else {"level": "1"}
 
 
-def describe(path: Path, outline: Picture) -> str:
-    """What writing `outline` to `path` assumes or rounds, to follow its shape in a closing line."""
-    text = f", {float(outline.metadata.frame_rate or USUAL_RATE):.5g} frames a second"
-    text += " on average" * bool(outline.metadata.frame_times)
-    return (
-        text + ", rounded to YUV 4:4:4" * Encoding.of(outline, y4m=MUXERS[path.suffix.lower()] == Y4M).is_yuv
-    )
+def describe(path: Path, outline: Picture) -> list[str]:
+    """What writing `outline` to `path` assumes or rounds."""
+    metadata, is_y4m = outline.metadata, MUXERS[path.suffix.lower()] == Y4M
+    rate = f"{float(metadata.frame_rate or USUAL_RATE):.5g} frames a second"
+    rate += " on average" * bool(metadata.frame_times)
+    return [rate, "rounded to YUV 4:4:4"] if Encoding.of(outline, y4m=is_y4m).is_yuv else [rate]
+
+
+def kept(path: Path, outline: Picture) -> set[str]:
+    names = {"frame_rate", "video"}
+    return names if MUXERS[path.suffix.lower()] == Y4M else names | {"frame_times", "colour_tags"}
 
 
 @contextmanager
 def writing(path: Path, outline: Picture) -> Iterator[Put]:
     muxer, metadata = MUXERS[path.suffix.lower()], outline.metadata
-    encoding, rate = (
-        Encoding.of(outline, y4m=muxer == Y4M),
-        Fraction(metadata.frame_rate or USUAL_RATE).limit_denominator(10**6),
-    )
+    encoding = Encoding.of(outline, y4m=muxer == Y4M)
+    rate = Fraction(metadata.frame_rate or USUAL_RATE).limit_denominator(10**6)
     times = () if muxer == Y4M else metadata.frame_times
     tick = Fraction(1, lcm(*(time.denominator for time in times))) if times else 1 / rate
     stamps = (int(time / tick) for time in times) if times else count()
     # Y4M counts more than 8 bits as unofficial.
     with av.open(str(path.absolute()), "w", muxer, container_options={"strict": "unofficial"}) as file:
-        codec, options = _lossless_codec(muxer, encoding, outline.array.shape[2])
+        codec, options = _lossless_codec(muxer, encoding, outline)
         stream: Any = file.add_stream(codec, rate, options, time_base=tick)
         context = stream.codec_context
         context.height, context.width = outline.array.shape[1:3]
         context.pix_fmt, context.time_base, context.thread_count = encoding.pixels, tick, 1
         context.sample_aspect_ratio = Fraction(metadata.video.get("aspect", 1))
+        if "field_order" in metadata.video:
+            context.field_order = metadata.video["field_order"]
         for name, value in encoding.tags.items():
             setattr(context, name, value)
 

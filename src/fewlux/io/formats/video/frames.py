@@ -8,8 +8,8 @@ from typing import Any
 import av
 import numpy as np
 
-from fewlux.io.formats.support.yuv import Yuv
-from fewlux.io.picture import Picture
+from fewlux.io.formats.video.yuv import Yuv
+from fewlux.io.picture import Picture, upright
 
 # FFmpeg's pixel formats by channels, in 8 bits and in 16: as an array lies, as FFV1 stores it, and as YUV.
 PACKED = {1: ("gray", "gray16le"), 3: ("rgb24", "rgb48le"), 4: ("rgba", "rgba64le")}
@@ -64,7 +64,19 @@ def to_array(frame: Any, colourless: bool) -> np.ndarray:
         array = array[..., 1] if colourless else array
     else:
         array = frame.to_ndarray(format=PACKED[1 if colourless else channels][deep], threads=1)
-    return np.rot90(array, round(frame.rotation / 90)).copy()
+    return upright(Picture(array), orientation_of(frame)).array.copy()
+
+
+def orientation_of(frame: Any) -> int:
+    """The EXIF orientation, 1 to 8, that turns and mirrors a frame as its display matrix does."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return 1
+    # A point (x, y) is shown at (a x + c y, b x + d y).
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    is_turned = abs(b) > abs(a)
+    mirrored = (c < 0, b < 0) if is_turned else (a < 0, d < 0)
+    return 1 + 4 * is_turned + [(False, False), (True, False), (True, True), (False, True)].index(mirrored)
 
 
 def _yuv(tags: Mapping[str, int], bits: int) -> Yuv:

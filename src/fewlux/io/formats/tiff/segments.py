@@ -1,4 +1,7 @@
-"""The strips and tiles of a TIFF, read and written a few at a time."""
+"""The strips and tiles of a TIFF, read and written a few at a time.
+
+tifffile offers windows only through Zarr, which is an extra. Its decoder does the work here too.
+"""
 
 from collections.abc import Iterator
 from math import prod
@@ -8,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from fewlux.core.lazy import LazyArray, block_at, cached_mosaic, even_edges, mosaic, windows_of
-from fewlux.io.formats.support.flat import flat_array
 from fewlux.io.picture import require_readable_size
+from fewlux.io.source import flat_array
 
 TILE_SIDE = 512
 # Thin strips and small tiles are decoded together, up to this many rows or columns.

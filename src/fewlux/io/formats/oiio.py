@@ -75,11 +75,7 @@ class Attributes:
 def reading(path: Path, *, parts: bool = False) -> Iterator[Any]:
     """An open file with a flat image of a size that may be decoded. Only with `parts` may more follow."""
     _follow_limit()
-    hints = oiio.ImageSpec()
-    hints["oiio:UnassociatedAlpha"] = 1
-    file = oiio.ImageInput.open(_name(path), hints)
-    if file is None:
-        raise _damaged(oiio)
+    file = _opened(path)
     try:
         require_flat(file.spec())
         yield file
@@ -88,6 +84,24 @@ def reading(path: Path, *, parts: bool = False) -> Iterator[Any]:
     finally:
         file.geterror()
         file.close()
+
+
+def _opened(path: Path) -> Any:
+    hints = oiio.ImageSpec()
+    hints["oiio:UnassociatedAlpha"] = 1
+    if file := oiio.ImageInput.open(_name(path), hints):
+        return file
+    damage = _damaged(oiio)
+    if "Subsampled channels" not in str(damage):
+        raise damage
+    # Only the older of its two EXR readers turns luminance and chroma into RGB.
+    usual = oiio.get_int_attribute("openexr:core")
+    oiio.attribute("openexr:core", 0)
+    file = oiio.ImageInput.open(_name(path), hints)
+    oiio.attribute("openexr:core", usual)
+    if file is None:
+        raise InputError(f"it has subsampled channels that cannot be read ({_first_line(oiio)})")
+    return file
 
 
 def require_flat(spec: Any) -> None:

@@ -1,1 +1,0 @@
-"""Tables of numbers in text."""

@@ -19,7 +19,7 @@ from harness import psnr, random_mask, table, timed
 
 import fewlux
 from fewlux.cli import main as command
-from fewlux.core.tiles import tile_edges
+from fewlux.tiling.plan import tile_edges
 
 
 def photographs():
@@ -59,7 +59,7 @@ def tiles_against_whole():
     rows = []
     for name, (data, task) in cases.items():
         tiled = task(da.from_array(data, 300)).compute()
-        with patch("fewlux.core.tiles.TILE_SIDE", 10_000):
+        with patch("fewlux.tiling.plan.TILE_SIDE", 10_000):
             whole = task(data)
         errors = [_at_seams((result - truth) ** 2) for result in (whole, tiled)]
         differences = np.square(tiled - whole)

@@ -6,7 +6,7 @@ from scipy.interpolate import griddata
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 import fewlux
-from fewlux.tasks.arguments.grid import Bins, Grid
+from fewlux.tasks.positions import Bins, Grid
 
 # The scene is a photograph seen through a spot of this width; the image has every second pixel of it.
 SPOT = 0.8

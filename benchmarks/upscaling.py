@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.ndimage import convolve, gaussian_filter
 
 import fewlux
-from fewlux.methods.enlargement import Enlargement
+from fewlux.methods.decimated import Enlargement
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.solvers.plug_in import half_quadratic
 

@@ -79,7 +79,7 @@ def peak_memory(work):
 
 
 def test_a_large_sparse_image_needs_little_more_than_itself(monkeypatch):
-    monkeypatch.setattr("fewlux.core.tiles.TILE_SIDE", 128)
+    monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 128)
 
     def peak(height):
         known = np.random.default_rng(0).random((height, 256)) < 0.03

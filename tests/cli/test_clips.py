@@ -15,7 +15,7 @@ from skimage.metrics import peak_signal_noise_ratio
 
 import fewlux
 from fewlux.cli.running.streaming import stream
-from fewlux.core.tiles import FRAME_HALO, TILE_FRAMES
+from fewlux.tiling.plan import FRAME_HALO, TILE_FRAMES
 from fewlux.io import Metadata, open_source, outline_of
 
 QUICK = "--method delaunay --threads 1"

@@ -9,7 +9,7 @@ from skimage import data
 
 import fewlux
 from fewlux import InputError, Measurement, sensing
-from fewlux.methods.subspace import SOLVERS
+from fewlux.methods.miandji.subspace import SOLVERS
 
 BASELINES = ["l1", "rl1", "irls", "iht", "omp", "tv"]
 METHODS = [*BASELINES, "gsm-rl1", "gsm-irls", "gsm-iht", "subspace"]

@@ -9,7 +9,7 @@ from fewlux.core.units import Units
 from fewlux.kernels.patches import to_batches
 from fewlux.methods import Subspace
 from fewlux.methods.samples import Samples
-from fewlux.methods.subspace import share_brightness
+from fewlux.methods.miandji.subspace import share_brightness
 from fewlux.priors.ensemble_fill import STEP, WINDOW_SPREAD
 from fewlux.priors.store import shipped
 

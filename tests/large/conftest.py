@@ -25,5 +25,5 @@ def nothing_is_small(monkeypatch):
 @pytest.fixture
 def small_tiles(monkeypatch):
     """A small image has several tiles, and is surveyed in several blocks."""
-    monkeypatch.setattr("fewlux.core.tiles.TILE_SIDE", 48)
+    monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 48)
     monkeypatch.setattr("fewlux.tasks.tiled.overview.BLOCK_VALUES", 64 * 64)

@@ -143,7 +143,7 @@ class TestHere:
 
 
 def test_memory_does_not_grow_with_the_image(run, grey, monkeypatch, nothing_is_small):
-    monkeypatch.setattr("fewlux.core.tiles.TILE_SIDE", 96)
+    monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 96)
     monkeypatch.setattr("fewlux.tasks.tiled.overview.BLOCK_VALUES", 128**2)
     monkeypatch.setattr("fewlux.tasks.tiled.overview.MOST_SURVEYED", 1000)
     peaks = []

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fewlux
-from fewlux.core.tiles import tile_edges
+from fewlux.tiling.plan import tile_edges
 
 METHODS = ["auto", "subspace", "delaunay"]
 methods = pytest.mark.parametrize("method", METHODS)
@@ -90,7 +90,7 @@ def test_tiles_leave_no_seam(grey, sampled, score, monkeypatch, method):
     image = np.tile(grey, (2, 2))
     known = sampled(image.shape, 0.3)
     whole = fewlux.inpaint(image, known, method=method, effort="fast", dtype="f4")
-    monkeypatch.setattr("fewlux.core.tiles.TILE_SIDE", 96)
+    monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 96)
     tiled = fewlux.inpaint(image, known, method=method, effort="fast", dtype="f4")
     assert len(tile_edges((1, *image.shape))[0]) > 2
     assert score(image, tiled) == pytest.approx(score(image, whole), abs=0.05)
@@ -98,7 +98,7 @@ def test_tiles_leave_no_seam(grey, sampled, score, monkeypatch, method):
 
 @methods
 def test_a_hole_wider_than_a_tile_is_bridged(monkeypatch, method):
-    monkeypatch.setattr("fewlux.core.tiles.TILE_SIDE", 96)
+    monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 96)
     ramp = np.tile(np.arange(640.0), (64, 1))
     filled = fewlux.inpaint(ramp, (ramp < 64) | (ramp >= 576), method=method, effort="fast")
     assert np.abs(filled - ramp).max() < 20

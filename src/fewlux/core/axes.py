@@ -40,6 +40,14 @@ def from_planes(planes: np.ndarray, axes: str) -> np.ndarray:
     return (planes if "c" in axes else planes[0]).transpose([order.index(letter) for letter in axes])
 
 
+def planes_shape(shape: tuple[int, ...], axes: str) -> tuple[int, ...]:
+    return to_planes(np.broadcast_to(0, shape), axes).shape
+
+
+def array_shape(planes: tuple[int, ...], axes: str) -> tuple[int, ...]:
+    return from_planes(np.broadcast_to(0, planes), axes).shape
+
+
 def align(array: np.ndarray, name: str, shape: tuple[int, ...], axes: str) -> np.ndarray:
     """A mask or map lined up with data of `shape` by axis name, as planes with length 1 on absent axes."""
     sizes = dict(zip(axes, shape, strict=True))

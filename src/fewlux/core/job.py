@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -31,7 +32,6 @@ class Job:
     """
 
     effort: str = "balanced"
-    prior: Any = None
     seed: int = 0
     threads: int = 1
     progress: Progress | None = None
@@ -49,6 +49,21 @@ class Job:
     def part(self, start: float, stop: float) -> "Job":
         """The same job, with its progress counted from `start` to `stop` of this one's."""
         return replace(self, progress=lambda done: self.report(start + done * (stop - start)))
+
+    def split(self, *costs: float) -> list["Job"]:
+        """A part of this job for each of the steps that have these `costs`."""
+        edges = [0.0, *accumulate(cost / sum(costs) for cost in costs)]
+        return [self.part(start, stop) for start, stop in pairwise(edges)]
+
+    @property
+    def quiet(self) -> "Job":
+        """The same job, for work too brief to show. It can still be stopped."""
+        return replace(self, progress=None)
+
+    @property
+    def free_threads(self) -> int:
+        """How many threads a library may start here: one, if the job's own are already at work."""
+        return 1 if hasattr(_worker, "busy") else self.threads
 
     def steps(self, count: int) -> Iterator["Job"]:
         """`count` equal parts of this job."""
@@ -124,7 +139,6 @@ def available_cores() -> int:
 def start_job(
     *,
     effort: str = "balanced",
-    prior: Any = None,
     seed: int = 0,
     threads: int | None = None,
     gpu: bool = False,
@@ -140,7 +154,7 @@ def start_job(
     threads = 1 if gpu else threads
     # A pool for each job, since threads do not survive a fork.
     pool = ThreadPoolExecutor(threads, "fewlux", setattr, (_worker, "busy", True)) if threads > 1 else None
-    job = Job(effort.lower(), prior, seed, threads, progress, pool, gpu=gpu)
+    job = Job(effort.lower(), seed, threads, progress, pool, gpu=gpu)
     interrupted = False
     with _serial_blas:
         try:

@@ -57,3 +57,11 @@ def cast(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     # The top of a 64-bit range rounds up to a float that lies outside it.
     top = limits.max if dtype.itemsize < 8 else np.nextafter(float(limits.max), 0)
     return np.clip(np.rint(wide), limits.min, top).astype(dtype)
+
+
+def cast_keeping_infinity(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """As `cast`, for data in which infinity is a value, as it is in a depth pass."""
+    held = cast(values, dtype)
+    if dtype.kind == "f" and held is not values:
+        np.copyto(held, values, "unsafe", np.isinf(values))
+    return held

@@ -7,8 +7,8 @@ import numpy as np
 
 MOST_SURVEYED = 200_000
 MOST_AT_ONCE = 2**22
-# Squares of values this far past the usual range still fit a float32 with room to spare.
-WIDEST_OUTLIER = 1e5
+# A value is wild if it lies this many times the usual range outside that range.
+WILD = 64.0
 
 
 def _marked(planes: np.ndarray, where: np.ndarray) -> np.ndarray:
@@ -61,11 +61,17 @@ class Units:
 
     @classmethod
     def spanning(cls, spread: Spread) -> "Units":
-        low, high = np.quantile(spread.some, [0.001, 0.999])
+        low, high = np.quantile(spread.some, [0.05, 0.95], method="nearest")
+        # A no-data value may fill whole regions, and no scene has such a range.
+        tame = np.abs(spread.some - low) <= WILD**3 * (high - low or np.inf)
+        low, high = np.quantile(spread.some[tame], [0.001, 0.999], method="nearest")
         span = spread.highest - spread.lowest
-        return cls(
-            float(low), float(max(high - low, span / WIDEST_OUTLIER) if high > low else span or abs(low) or 1)
-        )
+        return cls(float(low), float(high - low or span or abs(low) or 1))
+
+    @property
+    def tame_range(self) -> tuple[float, float]:
+        """The values that are not wild."""
+        return self.offset - WILD * self.scale, self.offset + (1 + WILD) * self.scale
 
     def remove(self, values: np.ndarray) -> np.ndarray:
         # The offset goes first, in double precision: it may dwarf the contrast.

@@ -10,9 +10,9 @@ from fewlux.core.job import Job
 from fewlux.methods.samples import Samples
 
 
-def denoise_components(recipe: Any, samples: Samples, job: Job) -> np.ndarray:
+def denoise_components(recipe: Any, samples: Observation, job: Job) -> np.ndarray:
     """Run `recipe` on the tile's principal components, with noise of one level in all of them."""
-    planes = samples.values if samples.known.all() else samples.interpolated(job.part(0, 0))
+    planes = samples.values if samples.known.all() else interpolated(samples, job.part(0, 0))
     pixels = tuple(range(1, planes.ndim))
     variances = mean_where(samples.variance, samples.known, pixels).reshape(-1, *(1,) * len(pixels))
     if not variances.any():

@@ -1,1 +1,1 @@
-"""The noise model, and how it is fitted to data."""
+"""Fitting the noise model to data, and what follows from it: each pixel's variance, and stuck pixels."""

@@ -20,7 +20,6 @@ def pooling(groups: list[int]) -> np.ndarray:
 
 # The 15 bands of a noise spectrum: along each axis, 0, 1, 2 to 3, and 4 to 7 half cycles in a block.
 OCTAVES = pooling([0, 1, 2, 2, 3, 3, 3, 3])
-BANDS = OCTAVES.shape[1]
 
 
 def to_blocks(planes: np.ndarray) -> np.ndarray:

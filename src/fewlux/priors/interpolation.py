@@ -6,11 +6,16 @@ import numpy as np
 
 from fewlux.core.arrays import beside, contiguous, scipy_for, to_host
 from fewlux.core.job import Job
-from fewlux.kernels.triangles import fill_linear
+from fewlux.core.observation import Observation
 
 
 def interpolate(values: np.ndarray, known: np.ndarray, job: Job) -> np.ndarray:
     """``(c, ..., y, x)`` values with their gaps filled. A frame or view with no sample blends those round it."""
+    if known.all():
+        return values.copy()
+    # Imported here, so that a complete image does not wait for Numba to load.
+    from fewlux.kernels.triangles import fill_linear
+
     planes, outer = values.copy(), values.shape[1:-2]
     groups = planes.reshape(len(known), -1, *planes.shape[1:])
     sampled: Any = to_host(known.any(axis=(-2, -1)))
@@ -30,6 +35,10 @@ def interpolate(values: np.ndarray, known: np.ndarray, job: Job) -> np.ndarray:
             shares = beside(group, shares[:, ~grid])
             group[:, ~present] = np.einsum("se,csyx->ceyx", shares, group[:, present], optimize=True)
     return planes
+
+
+def interpolated(observation: Observation, job: Job) -> np.ndarray:
+    return interpolate(observation.values, observation.known, job)
 
 
 def share_brightness(planes: np.ndarray, known: np.ndarray, job: Job) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from fewlux.core.axes import from_planes, to_planes
 from fewlux.core.job import Job, Progress
 from fewlux.core.numbers import cast
-from fewlux.methods.radiance import knee_of
+from fewlux.methods.stages.radiance import knee_of
 from fewlux.tasks.arguments.masks import require_samples
 from fewlux.tasks.result import Result
 

@@ -12,7 +12,7 @@ from fewlux.core.job import Job, Progress, start_job
 from fewlux.core.numbers import cast, result_type
 from fewlux.methods.table import resolve_method
 from fewlux.tasks.arguments.devices import delivered, uses_gpu
-from fewlux.tasks.arguments.grid import Bins, Grid
+from fewlux.tasks.positions import Bins, Grid
 from fewlux.tasks.arguments.noise_model import Noise
 from fewlux.tasks.arguments.render_options import Guides, is_radiance
 from fewlux.tasks.compare import default_data_range

@@ -10,9 +10,9 @@ from fewlux.core.axes import from_planes
 from fewlux.core.errors import InputError, require_whole
 from fewlux.core.job import Job, Progress, start_job
 from fewlux.core.lazy import Window, whole, within
-from fewlux.core.tiled_task import Inputs, Piece
-from fewlux.methods.choosing import choose, worth_of
-from fewlux.methods.guides import without_guided_part
+from fewlux.tiling.task import Inputs, Piece
+from fewlux.methods.adaptive_sampling import choose, worth_of
+from fewlux.methods.stages.guides import without_guided_part
 from fewlux.methods.samples import Survey
 from fewlux.tasks.arguments.inputs import gather, read_all
 from fewlux.tasks.arguments.masks import known_in, mask_levels

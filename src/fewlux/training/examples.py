@@ -4,8 +4,9 @@ import numpy as np
 from numpy.random import Generator
 
 from fewlux.core.job import Job
+from fewlux.core.noise_model import NoiseModel
 from fewlux.noise.bands import band_powers
-from fewlux.noise.pilot import variance_map
+from fewlux.noise.variance import variance_map
 from fewlux.priors.interpolation import interpolate, share_brightness
 from fewlux.training import detectors
 from fewlux.training.crops import Crops
@@ -62,7 +63,7 @@ def _detect(random: Generator, clean: np.ndarray) -> tuple[np.ndarray, np.ndarra
     if filtered:
         clean, noisy = detectors.correlate(random, clean, noisy, with_signal=kind == "photons")
     if kind == "photons":
-        variance = variance_map(noisy, slope, floor)
+        variance = variance_map(NoiseModel(floor**0.5, slope), noisy)
     return clean, noisy, variance, not filtered and kind != "jpeg"
 
 

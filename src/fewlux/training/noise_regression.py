@@ -6,7 +6,8 @@ from numpy.random import Generator
 from scipy import ndimage
 from torch import Tensor, nn
 
-from fewlux.noise.bands import BANDS, band_powers, to_blocks
+from fewlux.core.noise_model import BANDS
+from fewlux.noise.bands import band_powers, to_blocks
 from fewlux.noise.regression import ENOUGH_BLOCKS, ROUNDS, describe, regress
 from fewlux.training import detectors
 from fewlux.training.crops import Crops, resized
@@ -80,7 +81,7 @@ def _noisy(random: Generator, clean: np.ndarray) -> tuple[np.ndarray, np.ndarray
     else:
         variance = np.full_like(clean, detectors.white_level(random) ** 2 / (4 if kind == "jpeg" else 1))
         if random.random() < 0.1:
-            variance *= 0.02 + np.abs(clean / np.abs(clean).mean()) ** random.uniform(0.5, 2)
+            variance *= 0.02 + np.abs(clean / (np.abs(clean).mean() + 1e-9)) ** random.uniform(0.5, 2)
         noisy = clean + np.sqrt(variance) * random.standard_normal(clean.shape)
     if kind == "jpeg":
         return clean, detectors.through_jpeg(random, noisy), variance, False

@@ -1,6 +1,7 @@
 """The training loop: Muon on the inner convolutions, Adam on the rest, and a running mean of the weights."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -59,6 +60,8 @@ class Trainer:
         self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.draw, self.loss, self.seed, self.batch = draw, loss, seed, batch
         self.steps = 0
+        # Of this thread's own time, so that a busy machine does not cut the training short.
+        self.seconds = 0.0
         self.mean = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(memory))
         self.examples: list[Example] = []
         named = dict(network.named_parameters())
@@ -84,6 +87,7 @@ class Trainer:
 
     def step(self, done: float, pace: float = 1.0) -> None:
         """One step, at the share `done` of the run and `pace` times the usual rate."""
+        start = time.thread_time()
         self.network.zero_grad()
         self.loss(self.network, *self._next_batch()).backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
@@ -96,13 +100,14 @@ class Trainer:
             optimiser.param_groups[0]["lr"] = pace * rate
             optimiser.step()
         self.mean.update_parameters(self.network)
+        self.seconds += time.thread_time() - start
 
     def save(self, path: Path) -> None:
         with replacing(path) as temporary:
-            torch.save([self.steps, *(part.state_dict() for part in self._parts)], temporary)
+            torch.save([self.steps, self.seconds, *(part.state_dict() for part in self._parts)], temporary)
 
     def resume(self, path: Path) -> None:
-        self.steps, *states = torch.load(path, weights_only=True)
+        self.steps, self.seconds, *states = torch.load(path, weights_only=True)
         for part, state in zip(self._parts, states, strict=True):
             part.load_state_dict(state)
 

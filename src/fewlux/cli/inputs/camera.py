@@ -70,7 +70,7 @@ class Camera:
 
         from fewlux.io.arrays import read_array
         from fewlux.io.names import split_source
-        from fewlux.io.text.tables import TABLES
+        from fewlux.io.tables import TABLES
 
         values = read_array(source, decimal=self.decimal)[self.skip_rows :].squeeze()
         path, columns = split_source(source)

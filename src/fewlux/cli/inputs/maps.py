@@ -11,7 +11,7 @@ from fewlux.core.axes import align
 from fewlux.core.errors import InputError, naming, shape_text
 from fewlux.core.lazy import LazyArray
 from fewlux.io import Picture, Source, open_source, outline_of
-from fewlux.io.formats.support.flat import pieces_in_order
+from fewlux.io.source import pieces_in_order
 from fewlux.io.names import split_source
 from fewlux.io.passes import channels_named, with_channels
 

@@ -11,7 +11,7 @@ from fewlux.core.errors import InputError, naming
 from fewlux.io import Metadata, Picture, outline_of
 from fewlux.io.formats.table import format_of
 from fewlux.io.points import Points, is_text_table, read_points
-from fewlux.tasks.arguments.grid import Bins, Grid
+from fewlux.tasks.positions import Bins, Grid
 
 # The share of the values' range that a result may lose by being float32.
 LARGEST_ROUNDING = 1e-5

@@ -10,7 +10,7 @@ import numpy as np
 from fewlux.cli.running.streaming import plan, read_windows
 from fewlux.core.errors import InputError, naming
 from fewlux.io import Picture, list_images, open_source
-from fewlux.io.formats.support.numbering import arrange
+from fewlux.io.formats.numbering import arrange
 from fewlux.io.formats.table import format_of
 from fewlux.io.passes import without_data_passes
 

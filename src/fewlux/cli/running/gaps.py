@@ -7,7 +7,7 @@ import numpy as np
 
 from fewlux.cli.running.streaming import Window, windows_over
 from fewlux.core.numbers import cast
-from fewlux.core.tiles import TILE_FRAMES
+from fewlux.tiling.plan import TILE_FRAMES
 
 # A window that reached across more missing frames than this would be cut into tiles that do not.
 LONGEST_REBUILT = TILE_FRAMES // 2

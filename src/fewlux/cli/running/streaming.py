@@ -11,7 +11,7 @@ import numpy as np
 
 from fewlux.cli.terminal import progress_bar
 from fewlux.core.job import Progress
-from fewlux.core.tiles import FRAME_HALO, TILE_FRAMES
+from fewlux.tiling.plan import FRAME_HALO, TILE_FRAMES
 from fewlux.io import Picture, Source, writing
 
 # Takes a window of each input, then `progress` by name; gives a window of each output.

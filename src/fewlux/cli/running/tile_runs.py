@@ -11,8 +11,8 @@ from fewlux.core.axes import from_planes
 from fewlux.core.cleanup import cleaning_up
 from fewlux.core.job import Job, start_job
 from fewlux.core.lazy import Window, stacked, windows_of
-from fewlux.core.tiled_task import Pending, Piece, release, run_sent
-from fewlux.core.tiles import each_tile, tile_edges
+from fewlux.tiling.task import Pending, Piece, release, run_sent
+from fewlux.tiling.plan import each_tile, tile_edges
 from fewlux.io import Picture
 from fewlux.io.finished_tiles import FinishedTiles
 from fewlux.io.writer import write_lazily

@@ -15,7 +15,7 @@ from fewlux.core.errors import InputError, shape_text
 from fewlux.io import Picture, Source
 from fewlux.io.formats.table import format_of
 from fewlux.io.points import is_table, write_points
-from fewlux.tasks.arguments.grid import Grid
+from fewlux.tasks.positions import Grid
 
 
 def mask_extension(source: str) -> str:

@@ -12,7 +12,7 @@ from fewlux.cli.running.gaps import bridged
 from fewlux.cli.running.streaming import run_windows, write_blocks
 from fewlux.cli.terminal import progress_bar
 from fewlux.core.errors import InputError
-from fewlux.core.infinity import cast_keeping_infinity
+from fewlux.core.numbers import cast_keeping_infinity
 from fewlux.io import Source
 
 

@@ -14,10 +14,10 @@ from fewlux.cli.inputs.noise import describe_noise, read_noise
 from fewlux.cli.outputs import describe
 from fewlux.cli.running.streaming import stream
 from fewlux.core.errors import InputError, naming
-from fewlux.core.infinity import cast_keeping_infinity
+from fewlux.core.numbers import cast_keeping_infinity
 from fewlux.io import Picture, Source
 from fewlux.io.points import is_text_table
-from fewlux.io.text.tables import read_table
+from fewlux.io.tables import read_table
 from fewlux.tasks.nearest import enlarge_nearest
 from fewlux.tasks.upscale import enlarged_shape
 

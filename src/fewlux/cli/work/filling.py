@@ -17,7 +17,7 @@ from fewlux.cli.running.batch import Item
 from fewlux.cli.running.streaming import Window, plan
 from fewlux.cli.terminal import percent
 from fewlux.cli.work.assessment import Assessment
-from fewlux.core.infinity import cast_keeping_infinity
+from fewlux.core.numbers import cast_keeping_infinity
 from fewlux.core.job import Progress
 from fewlux.core.numbers import cast
 from fewlux.io import Picture, Source

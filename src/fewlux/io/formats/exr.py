@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from fewlux.core.errors import InputError
-from fewlux.core.infinity import cast_keeping_infinity
+from fewlux.core.numbers import cast_keeping_infinity
 from fewlux.io.formats.oiio import (
     Attributes,
     decode,

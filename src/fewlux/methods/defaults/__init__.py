@@ -1,0 +1,1 @@
+"""What ``auto`` and ``patches`` do in each task."""

@@ -1,0 +1,1 @@
+"""The methods of Kim's dissertation on model-based compressive sensing."""

@@ -1,0 +1,1 @@
+"""The union of subspaces of Miandji, Kronander and Unger."""

@@ -1,0 +1,1 @@
+"""Changes of variable round a method that knows only linear values and white noise."""

@@ -1,0 +1,136 @@
+"""Rebuilding linear light, whose values span orders of magnitude.
+
+A method sees the samples through a curve that is a square root in the shadows and a logarithm in the lights.
+Blending there loses light at bright edges and in noise, which is put back afterwards.
+"""
+
+from dataclasses import replace
+from math import log1p
+
+import numpy as np
+
+from fewlux.core.job import Job
+from fewlux.methods.stages.local_noise import precisions
+from fewlux.core.neighbourhoods import cell_sums, extreme, filtered, from_cells, local_mean, spacing
+from fewlux.core.observation import Apply, Observation
+
+# Where the curve bends, relative to an image's median radiance.
+KNEE = 0.5
+BRIGHTEST = 1e15
+# Values whose negative part is more than this share of the positive are not light.
+MOST_NEGATIVE = 0.05
+# A firefly is this many times as bright as the dozen or so samples round it, put together.
+FIREFLY = 3.0
+OVERSHOOT = 2.0
+# A channel with more than this share of its values at their highest, as an alpha has, goes no higher.
+CEILING_SHARE = 0.2
+# Under noise of a stated size the curve starts this many deviations below black, to be straight across it.
+LIFT = 10.0
+CELL = 8
+SETTLED = 0.002
+# Lost light goes back in full only to values this far above the knee, where a gain is hard to see.
+HIGHLIGHT = 60.0
+
+
+def knee_of(values: np.ndarray) -> float | None:
+    """The radiance at which the curve bends for an image with these values, or None if they are signed."""
+    values = np.clip(values, *np.quantile(values, [0.001, 0.999], method="nearest"), dtype=np.float64)
+    light = values[values > 0]
+    if -values[values < 0].sum() > MOST_NEGATIVE * light.sum():
+        return None
+    return KNEE * float(np.median(light)) if light.size else 1.0
+
+
+def compress(radiance: np.ndarray) -> np.ndarray:
+    """The curve, for radiance in units of the knee."""
+    return np.log1p(np.sqrt(np.clip(radiance, 0, BRIGHTEST)))
+
+
+def expand(tones: np.ndarray) -> np.ndarray:
+    return np.square(np.expm1(np.clip(tones, 0, log1p(BRIGHTEST**0.5))))
+
+
+def slope(radiance: np.ndarray) -> np.ndarray:
+    """The derivative of `compress`, short of its pole at black."""
+    root = np.sqrt(np.clip(radiance, 1e-12, BRIGHTEST))
+    return 0.5 / (root * (1 + root))
+
+
+def _fireflies(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    taps = np.ones(2 * max(2, round(1.6 * spacing(known))) + 1)
+    brightness = np.maximum(values if len(known) > 1 else values.max(axis=0, keepdims=True), 0)
+    judged, found = filtered(known.astype(np.float32), taps) > 4, np.zeros_like(known)
+    # The second round finds those that a brighter one hid.
+    for _ in range(2):
+        found |= judged & (brightness > 1 + FIREFLY * (filtered(brightness, taps) - brightness))
+        if not found.any():
+            break
+        brightness = np.where(found, 0, brightness)
+    return found
+
+
+def _without_noise_bias(estimate: np.ndarray, samples: Observation, weights: np.ndarray) -> np.ndarray:
+    """`estimate`, with the local gain that brings it to the mean of noisy samples."""
+    level = estimate + np.float32(0.05)
+    excess = np.clip((samples.values - estimate) / level, -10, 10)
+    return estimate + level * local_mean(excess, weights, 5 * spacing(samples.known))
+
+
+def _with_lost_light(
+    estimate: np.ndarray, linear: np.ndarray, top: np.ndarray, free: np.ndarray
+) -> np.ndarray:
+    """`estimate`, holding as much light as `linear` does nearby. It goes to the bright side of edges."""
+    taps, wanted = np.ones(7), cell_sums(linear, CELL)
+    for _ in range(8):
+        height = estimate / (top + np.float32(1e-20))
+        room = (
+            estimate * (1 - height) * np.sqrt(height) * np.minimum(estimate / np.float32(HIGHLIGHT), 1) * free
+        )
+        lost, able = (
+            filtered(each, taps) for each in (wanted - cell_sums(estimate, CELL), cell_sums(room, CELL))
+        )
+        gain = filtered(np.clip(lost / (able + np.float32(1e-20)), -0.3, 4), taps / len(taps), "nearest")
+        before, estimate = estimate, np.minimum(estimate + room * from_cells(gain, CELL, estimate.shape), top)
+        if abs(estimate.sum() - before.sum()) <= SETTLED * before.sum():
+            break
+    return estimate
+
+
+def _through_curve(apply: Apply, relative_noise: bool, samples: Observation, job: Job) -> np.ndarray:
+    variance = samples.variance
+    if not (samples.exact or relative_noise):
+        gain = np.square(slope(np.maximum(samples.values, np.sqrt(np.where(samples.known, variance, 0)))))
+        variance = variance * (gain if len(variance) > 1 else gain.mean(axis=0, keepdims=True))
+    return expand(apply(replace(samples, values=compress(samples.values), variance=variance), job))
+
+
+def _balanced(estimate: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
+    """`estimate` with no ringing, and with as much light as the samples show."""
+    linear, reach = np.maximum(interpolated(samples, job), 0), round(1.4 * spacing(samples.known))
+    least, top = extreme(linear, reach, np.minimum), extreme(linear, reach, np.maximum)
+    # Past the range of the samples nearby, a value may go as far again, within a factor.
+    estimate = np.clip(
+        estimate, np.maximum(least / OVERSHOOT, 2 * least - top), np.minimum(top * OVERSHOOT, 2 * top - least)
+    )
+    for plane, filled in zip(estimate, linear, strict=True):
+        if np.mean(filled == filled.max()) > CEILING_SHARE:
+            np.minimum(plane, filled.max(), out=plane)
+    return _with_lost_light(estimate, linear, np.maximum(top, estimate), samples.variance > 0)
+
+
+def in_radiance(apply: Apply, relative_noise: bool, samples: Observation, job: Job) -> np.ndarray:
+    """`apply`, for radiance in units of the knee. With `relative_noise`, variances are only in proportion."""
+    stated = not (samples.exact or relative_noise)
+    lift = LIFT * float(np.quantile(samples.variance[samples.known], 0.1)) ** 0.5 if stated else 0.0
+    given = np.where(samples.known, np.clip(samples.values, -BRIGHTEST, BRIGHTEST) + lift, 0)
+    fireflies = _fireflies(given, samples.known)
+    samples = replace(
+        samples, values=np.where(fireflies, 0, given), variance=np.where(fireflies, np.inf, samples.variance)
+    )
+    estimate = _through_curve(apply, relative_noise, samples, job)
+    if not samples.exact:
+        # A stated variance may have been measured from the same samples, and would then favour the dark ones.
+        estimate = _without_noise_bias(estimate, samples, samples.known if stated else precisions(samples))
+    estimate = _balanced(estimate, samples, job.part(1, 1))
+    # Noise of a stated size does not explain a firefly, so that stays on its own pixel.
+    return np.maximum((estimate if relative_noise else np.where(fireflies, given, estimate)) - lift, 0)

@@ -1,0 +1,35 @@
+"""Each pixel's variance under a noise model, and noise to match it."""
+
+import numpy as np
+from scipy import ndimage
+
+from fewlux.core.neighbourhoods import local_mean, spacing
+from fewlux.core.noise_model import NoiseModel
+from fewlux.noise.bands import BLOCK, OCTAVES, TRANSFORM
+
+# The signal is judged under a blur of this width. The denoiser was trained with it.
+PILOT_WIDTH = 1.5
+
+
+def variance_map(model: NoiseModel, planes: np.ndarray, known: np.ndarray | bool = True) -> np.ndarray:
+    """The variance of noisy ``(c, ..., y, x)`` planes. It has length 1 along the axes where it is constant."""
+    if not model.gain.any() and np.isinf([model.lowest, model.highest]).all():
+        variance = model.variance(np.zeros((1,) * planes.ndim, np.float32))
+        return variance[:1] if (variance == variance[0]).all() else variance
+    if np.all(known):
+        return model.variance(ndimage.gaussian_filter(planes, PILOT_WIDTH, truncate=3, axes=(-2, -1)))
+    return model.variance(local_mean(planes, np.asarray(known), PILOT_WIDTH * spacing(np.asarray(known))))
+
+
+def unit_noise(model: NoiseModel, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:
+    """Gaussian planes of about unit variance, with the model's correlation within each block."""
+    if model.covariance is None:
+        return random.standard_normal(shape, np.float32)
+    *outer, height, width = shape
+    rows, columns = -(-height // BLOCK), -(-width // BLOCK)
+    powers, axes = np.linalg.eigh(model.covariance[OCTAVES.argmax(axis=1)])
+    roots = (axes * np.sqrt(powers.clip(0))[:, None]).astype(np.float32)
+    terms = random.standard_normal((*outer, rows, columns, BLOCK**2), np.float32)
+    terms = terms * roots[:, 0, 0] if roots.shape[-1] == 1 else np.einsum("kab,b...k->a...k", roots, terms)
+    blocks = (terms @ TRANSFORM.T).reshape(*outer, rows, columns, BLOCK, BLOCK)
+    return blocks.swapaxes(-3, -2).reshape(*outer, rows * BLOCK, -1)[..., :height, :width]

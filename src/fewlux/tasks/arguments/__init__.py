@@ -1,1 +1,0 @@
-"""What a task is given: its arrays and options, checked and lined up."""

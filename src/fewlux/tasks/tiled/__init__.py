@@ -1,1 +1,0 @@
-"""Running a task tile by tile: one survey of the whole, then a piece of work for each tile."""

@@ -1,53 +1,6 @@
 import numpy as np
-import pylops
 import pytest
-import scipy.sparse
-from scipy.sparse.linalg import aslinearoperator
 from skimage import data
-
-from fewlux import sensing
-
-SHAPE = (16, 32)
-SIZE = 512
-
-
-def draw(*shape):
-    return np.random.default_rng(1).standard_normal(shape)
-
-
-def complementary(patterns):
-    return np.stack([patterns, ~patterns], axis=1).reshape(-1, patterns.shape[1])
-
-
-OPERATORS = {
-    "scrambled": lambda: sensing.ScrambledHadamard.random(SHAPE, 0.5, block=64),
-    "scrambled, ragged": lambda: sensing.ScrambledHadamard.random((17, 29), 0.5, block=32),
-    "scrambled, odd block": lambda: sensing.ScrambledHadamard.random(SHAPE, 0.5, block=100),
-    "gaussian": lambda: sensing.Gaussian.random(SHAPE, 0.5, block=None),
-    "gaussian blocks": lambda: sensing.Gaussian.random((17, 29), 0.5, block=12),
-    "wavelet gaussian": lambda: sensing.WaveletGaussian.random(SHAPE, 0.5, wavelet="db2", levels=2),
-    "lowest rows": lambda: sensing.HadamardRows.lowest(SHAPE, 0.5),
-    "repeated rows": lambda: sensing.HadamardRows(
-        SHAPE, np.r_[sensing.HadamardRows.lowest(SHAPE, 0.5).rows, 0, 1]
-    ),
-    "binary rows": lambda: sensing.HadamardRows(
-        SHAPE, sensing.HadamardRows.lowest(SHAPE, 0.5).rows, binary=True
-    ),
-    "fourier": lambda: sensing.Fourier.random((17, 30), 0.5),
-    "pixels": lambda: sensing.Pixels.random(SHAPE, 0.7),
-    "zeros and ones": lambda: sensing.Patterns(draw(256, SIZE) > 0, SHAPE),
-    "signs": lambda: sensing.Patterns(np.sign(draw(256, SIZE)), SHAPE, column_major=True),
-    "complementary": lambda: sensing.Patterns(complementary(draw(300, SIZE) > 0), SHAPE),
-    "block patterns": lambda: sensing.Patterns(draw(72, 144) > 0, (17, 29), block=12),
-    "scipy": lambda: sensing.Linear(aslinearoperator(draw(256, SIZE)), SHAPE),
-    "sparse": lambda: sensing.Linear(scipy.sparse.csr_array((draw(256, SIZE) > 1.5) * 1.0), SHAPE),
-    "pylops": lambda: sensing.Linear(pylops.Restriction(SHAPE, np.r_[0:32:2, 31], axis=1)),
-}
-
-
-@pytest.fixture(params=OPERATORS, scope="session")
-def operator(request):
-    return OPERATORS[request.param]()
 
 
 @pytest.fixture(scope="session")
@@ -59,10 +12,3 @@ def photo():
 @pytest.fixture(scope="session")
 def psnr():
     return lambda result, truth: 10 * np.log10(255**2 / np.mean((result - truth) ** 2))
-
-
-@pytest.fixture(scope="session")
-def clip():
-    """Six frames of 48x56, from 0 to 255: a photograph that pans by a pixel a frame."""
-    still = data.camera()[64:320, 128:384].reshape(128, 2, 128, 2).mean(axis=(1, 3))
-    return np.array([still[16:64, 30 + frame : 86 + frame] for frame in range(6)])

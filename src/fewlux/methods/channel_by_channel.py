@@ -9,8 +9,6 @@ from fewlux.core.errors import require_whole
 from fewlux.core.job import Job
 from fewlux.methods.noise_floor import assess
 from fewlux.methods.problem import MEAN, Problem
-from fewlux.methods.table import require_entry
-from fewlux.priors.store import refuse_prior
 from fewlux.sensing.base import Sensing
 
 EFFORT_FACTORS = {"fast": 0.5, "balanced": 1, "best": 2}
@@ -48,8 +46,6 @@ class ChannelByChannel(ABC):
         return self.iterations or round(usual * EFFORT_FACTORS[job.effort])
 
     def recover(self, problem: Problem, job: Job) -> tuple[np.ndarray, float]:
-        if job.prior is not None:
-            refuse_prior(job.prior, require_entry("recover", self).name)
         values, found = problem.centred_values, assess(problem, job)
         planes = np.empty((len(values), *problem.sensing.shape), np.float32)
         together = max(PIXELS_AT_ONCE // problem.sensing.size, 1)

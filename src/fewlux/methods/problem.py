@@ -1,6 +1,7 @@
 """What a recipe for `recover` is given."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ class Problem:
     """Find planes ``(c, y, x)`` with ``sensing.forward(planes) + white noise = values``.
 
     A recipe has the method ``recover(problem, job)``, which returns float32 planes and the noise that it
-    assumed. A user's denoiser reaches it as ``job.prior(planes, sigma)``, on this problem's scale.
+    assumed.
 
     Attributes
     ----------
@@ -27,11 +28,14 @@ class Problem:
         Finite float32 readings, ``(c, count)``, of an image that spans about 0 to 1.
     noise
         The standard deviation of the noise in `values`, or None if the recipe must estimate it.
+    prior
+        What the user gave as ``prior=``, or None. A function comes as a `Prior` on this problem's scale.
     """
 
     sensing: Sensing
     values: np.ndarray
     noise: float | None
+    prior: Any = None
 
     @property
     def centred_values(self) -> np.ndarray:

@@ -17,6 +17,8 @@ from fewlux.sensing.least_squares import least_squares
 class Sensing(ABC):
     """A linear map ``A`` from an image to real readings. It cannot be changed once built.
 
+    Operators compose as ``A @ B``.
+
     A subclass sets the attributes with `_set`, and gives `_forward` and `_adjoint` on float32 rows.
 
     Attributes
@@ -128,6 +130,12 @@ class Sensing(ABC):
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         """The inverse of `to_arrays`."""
         raise InputError(f"{cls.__name__} sensing cannot be read from a file")
+
+    def __matmul__(self, inner: Any) -> "Sensing":
+        """``A @ B`` applies ``B``, and then ``A`` to its readings. ``B`` may also be a basis."""
+        from fewlux.sensing.composed import compose
+
+        return compose(self, inner)
 
     def _set(self, **attributes: Any) -> None:
         vars(self).update(attributes)

@@ -13,6 +13,7 @@ from fewlux.core.errors import InputError, require_whole, shape_text
 from fewlux.kernels.hadamard import butterflies, shuffle
 from fewlux.sensing.base import Sensing, equal_gains, scattered
 from fewlux.sensing.checks import checked_indices, checked_shape, count_at, frozen, has_repeats
+from fewlux.sensing.orders import natural_rows
 
 
 class ScrambledHadamard(Sensing):
@@ -147,7 +148,8 @@ class HadamardRows(Sensing):
         The row shown for each reading, from 0, in any order. Rows may repeat.
     order
         ``"natural"`` numbers the rows as ``scipy.linalg.hadamard`` and MATLAB's ``hadamard`` do;
-        in ``"sequency"``, row ``k`` changes sign ``k`` times.
+        in ``"sequency"``, row ``k`` changes sign ``k`` times. ``"walsh-2d"``, ``"cake-cutting"`` and
+        ``"russian-doll"`` go from smooth patterns to fine ones in two dimensions.
     column_major
         Whether a row fills the image column by column, as MATLAB's ``reshape`` does.
     binary
@@ -175,24 +177,18 @@ class HadamardRows(Sensing):
         binary: bool = False,
     ) -> None:
         self._set(shape=_power_of_two_shape(shape))
-        natural = checked_indices(rows, "rows", self.size, distinct=False)
-        if order == "sequency":
-            natural = _natural_index(natural, self.size)
-        elif order != "natural":
-            raise InputError(f"order must be natural or sequency, not {order!r}")
+        places = checked_indices(rows, "rows", self.size, distinct=False)
+        natural = natural_rows(places, self.shape[::-1] if column_major else self.shape, order)
         if column_major:
             natural = natural % self.shape[0] * self.shape[1] + natural // self.shape[0]
         gains = None if binary or has_repeats(natural) else equal_gains(len(natural), self.size)
         self._set(rows=frozen(natural, np.uint32), binary=bool(binary), count=len(natural), row_gains=gains)
 
     @classmethod
-    def lowest(cls, shape: ArrayLike, rate: float) -> Self:
-        """The fraction `rate` of the patterns that change sign least often, down and across."""
-        height, width = _power_of_two_shape(shape)
-        changes = np.add.outer(np.arange(height) / height, np.arange(width) / width)
-        chosen = np.argsort(changes, axis=None, kind="stable")[: count_at(rate, height * width)]
-        down, across = np.divmod(chosen, width)
-        return cls(shape, _natural_index(down, height) * width + _natural_index(across, width))
+    def lowest(cls, shape: ArrayLike, rate: float, *, order: str = "walsh-2d", binary: bool = False) -> Self:
+        """The fraction `rate` of the patterns that come first in `order`."""
+        count = count_at(rate, prod(_power_of_two_shape(shape)))
+        return cls(shape, np.arange(count), order=order, binary=binary)
 
     def _forward(self, images: np.ndarray) -> np.ndarray:
         spectra = self._transform(images)
@@ -243,12 +239,3 @@ def _power_of_two_shape(shape: ArrayLike) -> tuple[int, ...]:
     if prod(lengths).bit_count() != 1:
         raise InputError(f"Hadamard rows need sides that are powers of two, not {shape_text(lengths)}")
     return lengths
-
-
-def _natural_index(sequency: np.ndarray, length: int) -> np.ndarray:
-    """The Gray code of each index, with its bits reversed."""
-    gray = sequency ^ (sequency >> 1)
-    natural = np.zeros_like(gray)
-    for bit in range(length.bit_length() - 1):
-        natural = natural << 1 | gray >> bit & 1
-    return natural

@@ -10,15 +10,11 @@ from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from fewlux.core.errors import InputError, shape_text
 from fewlux.sensing.base import Sensing, adjoint_error, equal_gains
-from fewlux.sensing.blocks import Blocks, Group
 from fewlux.sensing.checks import checked_shape
-
-# Up to here, writing the matrix out and factorising it costs less than conjugate gradients at every step.
-MOST_FACTORISED_ROWS = 4096
-MOST_FACTORISED_ENTRIES = 2**26
+from fewlux.sensing.factorised import Factorised
 
 
-class Linear(Sensing):
+class Linear(Factorised):
     """Any real SciPy or PyLops ``LinearOperator``, or a dense or sparse matrix, on the image read row by row.
 
     Parameters
@@ -68,13 +64,8 @@ class Linear(Sensing):
     def _adjoint(self, readings: np.ndarray) -> np.ndarray:
         return _each(self.operator.rmatvec, readings)
 
-    def orthogonalised(self, values: np.ndarray) -> tuple[Sensing, np.ndarray]:
-        small = self.count <= MOST_FACTORISED_ROWS and self.count * self.size <= MOST_FACTORISED_ENTRIES
-        if self.row_gains is not None or not small:
-            return self, values
-        matrix = np.asarray(self.operator.rmatmat(np.eye(self.count)).T, np.float32, order="C")
-        group = Group(matrix, np.arange(self.size)[np.newaxis], np.arange(self.count)[np.newaxis])
-        return Blocks(self.shape, [group]).orthogonalised(values)
+    def _matrix(self) -> np.ndarray:
+        return np.asarray(self.operator.rmatmat(np.eye(self.count)).T, np.float32, order="C")
 
 
 def _each(product: Callable[[np.ndarray], np.ndarray], rows: np.ndarray) -> np.ndarray:

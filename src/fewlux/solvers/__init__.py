@@ -9,18 +9,18 @@ does not matter. A solver that runs away raises `DivergenceError`.
 from fewlux.solvers.common import DivergenceError
 from fewlux.solvers.greedy import iht, omp
 from fewlux.solvers.least_l1 import nesta, reweighted_l1
-from fewlux.solvers.plug_in import alternating_directions, half_quadratic, message_passing
+from fewlux.solvers.plug_in import half_quadratic, message_passing, plug_and_play_admm
 from fewlux.solvers.smooth import irls, sl0
 
 __all__ = [
     "DivergenceError",
-    "alternating_directions",
     "half_quadratic",
     "iht",
     "irls",
     "message_passing",
     "nesta",
     "omp",
+    "plug_and_play_admm",
     "reweighted_l1",
     "sl0",
 ]

@@ -1,4 +1,4 @@
-"""Iterations that alternate a step towards the readings with any denoiser.
+"""Plug-and-play solvers, which alternate a step towards the readings with any denoiser.
 
 A denoiser is ``denoise(noisy, variance, last, turn)``. `noisy` is ``(copies, c, ...)``: versions of one
 image, all to be treated alike. `variance` broadcasts to one of them, and `last` is the latest clean
@@ -124,7 +124,7 @@ def half_quadratic(
     start: np.ndarray | None = None,
     progress: Progress | None = None,
 ) -> np.ndarray:
-    """Half-quadratic splitting, stable for any operator: a data step, then the denoiser at each sigma.
+    """Plug-and-play HQS, stable for any operator: a data step, then the denoiser at each sigma.
 
     The data step takes the estimate's error to be white, and of that sigma.
     """
@@ -138,7 +138,7 @@ def half_quadratic(
     return clean
 
 
-def alternating_directions(
+def plug_and_play_admm(
     operator: Any,
     values: np.ndarray,
     denoise: Denoiser,

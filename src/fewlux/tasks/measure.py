@@ -1,5 +1,7 @@
 """Simulating a compressive camera."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from math import prod
 from numbers import Real
@@ -23,7 +25,7 @@ from fewlux.sensing import (
     Snapshot,
     WaveletGaussian,
 )
-from fewlux.tasks.arguments.planes import checked_planes
+from fewlux.tasks.inputs import checked_planes
 
 DEFAULT_RATE = 0.25
 DEFAULT_FRAMES = 8
@@ -32,7 +34,7 @@ CAMERAS: dict[str, Callable[..., Sensing]] = {
     "gaussian": Gaussian.random,
     "pixels": Pixels.random,
     "fourier": Fourier.random,
-    "sequency": lambda shape, rate, seed: HadamardRows.lowest(shape, rate),
+    "sequency": lambda shape, rate, seed, **options: HadamardRows.lowest(shape, rate, **options),
     "wavelet-gaussian": WaveletGaussian.random,
 }
 
@@ -43,6 +45,7 @@ def measure(
     *,
     rate: float | None = None,
     block: int | None = None,
+    order: str | None = None,
     frames: int | None = None,
     shift: int = 0,
     snr_db: float | None = None,
@@ -53,34 +56,37 @@ def measure(
 
     Parameters
     ----------
-    image
+    image : ([T,] M, N[, C]) array_like
         Grey, or with any number of channels, which all see the same patterns. Each frame, slice or view
         has patterns of its own.
-    sensing
+    sensing : str or operator
         ``"hadamard"`` (scrambled), ``"gaussian"``, ``"pixels"``, ``"fourier"``, ``"sequency"`` (the
         smoothest Hadamard patterns), ``"wavelet-gaussian"``, ``"snapshot"``, an operator from
         `fewlux.sensing`, or a ``LinearOperator``.
-    rate
+    rate : float, optional
         Readings for each pixel, above 0 and at most 1. The default is 0.25.
-    block
+    block : int, optional
         The side of a block, 32 by default: ``"hadamard"`` mixes its square of scattered pixels at a time, and
         ``"gaussian"`` measures square blocks.
-    frames
+    order : str, optional
+        Take the first rows of one Hadamard matrix, unscrambled, in this order: ``"cake-cutting"``,
+        ``"russian-doll"``, ``"walsh-2d"``, ``"sequency"`` or ``"natural"``. Sides must be powers of two.
+    frames : int, optional
         How many frames a ``"snapshot"`` sums through masks: by default 8 of a video, and all the views of a
         light field or the channels of a still. The last snapshot takes what is left.
-    shift
+    shift : int
         For a ``"snapshot"`` through a prism: the pixels by which each band lies right of the one before.
-    snr_db
+    snr_db : float, optional
         Adds white Gaussian noise this many decibels below the readings' mean square.
-    axes
+    axes : str, optional
         The image's axes, such as ``"cyx"`` or ``"tyx"``.
-    seed
+    seed : int
         Chooses the patterns and the noise.
 
     Returns
     -------
     Measurement
-        For `recover`, or to save.
+        For `recover`, or to save. Its `values` are ``(count,)``, or ``(count, C)`` with channels.
 
     Examples
     --------
@@ -99,6 +105,8 @@ def measure(
         outer, planes, letters = {"c": len(planes)}, planes[np.newaxis], letters.replace("c", "")
     if outer:
         planes = planes.reshape(len(planes), -1, *planes.shape[-2:])
+    if order is not None and not (isinstance(sensing, str) and sensing.lower() in ("hadamard", "sequency")):
+        raise InputError("order goes with the sensing name hadamard or sequency")
     with start_job(seed=seed, threads=1):
         if snapshots and (rate is not None or block is not None):
             raise InputError("a snapshot takes frames, which set its rate, and neither rate nor block")
@@ -107,7 +115,7 @@ def measure(
         if snapshots:
             operator: Sensing = _snapshots(planes.shape[1:], outer, frames, shift, seed)
         else:
-            operator = _operator(sensing, planes.shape[1:], rate, block, seed)
+            operator = _operator(sensing, planes.shape[1:], rate, block, order, seed)
         values = _exact_readings(operator, planes)
     if snr_db is not None:
         noise = np.random.default_rng([seed, 1]).standard_normal(values.shape)
@@ -133,7 +141,7 @@ def _snapshots(
 
 
 def _operator(
-    sensing: Any, shape: tuple[int, ...], rate: float | None, block: int | None, seed: int
+    sensing: Any, shape: tuple[int, ...], rate: float | None, block: int | None, order: str | None, seed: int
 ) -> Sensing:
     if not isinstance(sensing, str):
         if rate is not None or block is not None:
@@ -148,11 +156,11 @@ def _operator(
         return operator
     if len(shape) == 3:
         seeds = np.random.SeedSequence(seed).generate_state(shape[0]).tolist()
-        return Series([_operator(sensing, shape[1:], rate, block, own) for own in seeds])
-    name = sensing.lower()
+        return Series([_operator(sensing, shape[1:], rate, block, order, own) for own in seeds])
+    name = sensing.lower() if order is None else "sequency"
     if name not in CAMERAS:
         raise InputError(f"there is no sensing {sensing!r}; choose from {', '.join(CAMERAS)}, snapshot")
-    options = {"seed": seed}
+    options: dict[str, Any] = {"seed": seed} if order is None else {"seed": seed, "order": order}
     if block is not None:
         if name not in ("hadamard", "gaussian"):
             raise InputError(f"block goes with hadamard or gaussian sensing, not with {name}")

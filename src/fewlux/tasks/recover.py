@@ -1,6 +1,5 @@
 """Rebuilding an image from compressive measurements."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from math import prod
 from numbers import Real
@@ -10,19 +9,20 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 import fewlux
-from fewlux.core.arrays import beside, to_host
-from fewlux.core.axes import LETTERS, from_planes, to_planes
-from fewlux.core.errors import InputError, shape_text
+from fewlux.core.arrays import to_host
+from fewlux.core.axes import LETTERS, from_planes
+from fewlux.core.errors import InputError
 from fewlux.core.job import Job, Progress, start_job
-from fewlux.core.numbers import cast, real_array, result_type
-from fewlux.kernels.devices import to_gpu
+from fewlux.core.numbers import cast, result_type
+from fewlux.kernels.devices import open_gpu, to_gpu
 from fewlux.methods.problem import MEAN, Problem
-from fewlux.methods.table import find_entry, require_entry, resolve_method
+from fewlux.methods.table import choose_method, find_entry
+from fewlux.priors.function import FunctionPrior
 from fewlux.sensing import Measurement, Pixels, Sensing, Series, Snapshot
 from fewlux.solvers.common import DivergenceError
-from fewlux.tasks.arguments.devices import delivered, uses_gpu
+from fewlux.tasks.devices import delivered, wants_gpu
 from fewlux.tasks.load import open_prior
-from fewlux.tasks.readings import Scaling, pose
+from fewlux.tasks.readings import pose
 from fewlux.tasks.result import Result
 from fewlux.tasks.windows import Window, windows
 
@@ -92,7 +92,7 @@ def recover(
     level = _noise_level(noise)
     kind = result_type(dtype, np.float32)
     values, letters, prior = np.atleast_2d(taken.values.T), taken.axes(axes), open_prior(prior)
-    shared: dict[str, Any] = {"effort": effort, "prior": prior, "threads": threads}
+    shared: dict[str, Any] = {"effort": effort, "threads": threads}
     shared |= {"seed": seed, "progress": progress}
     parts = taken.sensing.parts if isinstance(taken.sensing, Series) else (taken.sensing,)
 
@@ -106,12 +106,18 @@ def recover(
         if not np.isfinite(planes).all():
             shared |= {"noise": noise if level != 0 else None, "dtype": kind, "full_output": full_output}
             image = delivered(_arranged(planes, taken, letters), taken.from_gpu)
-            return fewlux.inpaint(image, method=method, axes=letters, device=device, **shared)
+            return fewlux.inpaint(image, method=method, axes=letters, device=device, prior=prior, **shared)
         method = "auto"
 
-    recipe, name = resolve_method("recover", method), require_entry("recover", method).name
-    shared["gpu"] = uses_gpu(device, "recover", method, taken.from_gpu)
-    if isinstance(parts[0], Snapshot) and name not in ("auto", "tv"):
+    shared["gpu"] = wants_gpu(device, taken.from_gpu)
+    name, recipe = choose_method("recover", method, prior, shared["gpu"])
+    if shared["gpu"]:
+        open_gpu()
+    if (
+        isinstance(parts[0], Snapshot)
+        and name not in ("auto", "patches", "tv", "zero-filled")
+        and find_entry("recover", method)
+    ):
         raise InputError(f"coded snapshots take the method auto or tv, not {name}")
     planes = np.empty((len(values), prod(taken.sensing.shape[:-2]), *taken.sensing.shape[-2:]), kind)
     pieces = [
@@ -121,7 +127,9 @@ def recover(
     ]
 
     def rebuild(window: Window, channels: np.ndarray, job: Job) -> float:
-        rebuilt, assumed = _rebuild(recipe, window.sensing, values[channels, window.readings], level, job)
+        rebuilt, assumed = _rebuild(
+            recipe, window.sensing, values[channels, window.readings], level, prior, job
+        )
         rebuilt = rebuilt.reshape(len(channels), -1, *planes.shape[2:])[:, window.kept]
         planes[channels, window.frames] = cast(rebuilt, kind)
         return assumed**2 * (rebuilt.size / planes.size)
@@ -160,33 +168,18 @@ def _channel_groups(finite: np.ndarray) -> list[np.ndarray]:
 
 
 def _rebuild(
-    recipe: Any, sensing: Sensing, values: np.ndarray, noise: float | None, job: Job
+    recipe: Any, sensing: Sensing, values: np.ndarray, noise: float | None, prior: Any, job: Job
 ) -> tuple[np.ndarray, float]:
     kept = np.isfinite(values).all(axis=0)
     problem, units = pose(sensing if kept.all() else sensing.keep(kept), values[:, kept], noise)
     if not units.scale:
         return units.restore(np.zeros((len(values), *sensing.shape))), noise or 0.0
-    if callable(job.prior):
-        job = replace(job, prior=_in_user_units(job.prior, units))
+    problem = replace(problem, prior=FunctionPrior(prior, units) if callable(prior) else prior)
     if job.gpu:
         problem = replace(problem, values=to_gpu(problem.values))
     planes, assumed = recipe.recover(problem, job)
     _require_convergence(problem, planes)
     return units.restore(to_host(planes)), float(assumed) * units.reading_scale if noise is None else noise
-
-
-def _in_user_units(denoise: Callable[..., Any], units: Scaling) -> Callable[[np.ndarray, float], np.ndarray]:
-    def denoise_planes(planes: np.ndarray, sigma: float) -> np.ndarray:
-        letters = "tyx"[4 - planes.ndim :] + "c" * (len(planes) > 1)
-        image = np.ascontiguousarray(from_planes(units.restore(to_host(planes)), letters))
-        clean = real_array(to_host(denoise(image, float(sigma) * units.scale)), "what the prior returns")
-        if clean.shape != image.shape:
-            raise InputError(f"the prior returned {shape_text(clean.shape)} for {shape_text(image.shape)}")
-        if not np.isfinite(clean).all():
-            raise InputError("the prior returned NaN or infinity")
-        return beside(planes, np.ascontiguousarray(units.remove(to_planes(clean, letters))))
-
-    return denoise_planes
 
 
 def _require_convergence(problem: Problem, planes: np.ndarray) -> None:

@@ -12,7 +12,7 @@ from fewlux.core.job import Job
 from fewlux.kernels.wavelets import filter_pair
 from fewlux.methods.channel_by_channel import ChannelByChannel, Channels
 from fewlux.priors.wavelets import Wavelets
-from fewlux.sensing.basis import InBasis
+from fewlux.sensing.base import Sensing
 from fewlux.solvers.common import Guide, require_positive
 
 SMOOTHING = 0.003
@@ -43,10 +43,10 @@ class InWavelets(ChannelByChannel):
 
     def rebuild(self, channels: Channels, job: Job) -> np.ndarray:
         basis = self.basis(channels)
-        return basis.synthesise(self.solve(InBasis(channels.sensing, basis), channels, job))
+        return basis.synthesise(self.solve(channels.sensing @ basis, channels, job))
 
     @abstractmethod
-    def solve(self, operator: InBasis, channels: Channels, job: Job) -> np.ndarray:
+    def solve(self, operator: Sensing, channels: Channels, job: Job) -> np.ndarray:
         """The coefficients."""
 
 
@@ -54,7 +54,7 @@ class InWavelets(ChannelByChannel):
 class L1(InWavelets):
     """The least l1 norm, by NESTA in 80 `iterations`."""
 
-    def solve(self, operator: InBasis, channels: Channels, job: Job) -> np.ndarray:
+    def solve(self, operator: Sensing, channels: Channels, job: Job) -> np.ndarray:
         return solvers.nesta(
             operator,
             channels.values,
@@ -73,7 +73,7 @@ class RL1(InWavelets):
     floor: float = 0.5
 
     def solve(
-        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+        self, operator: Sensing, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
         return solvers.reweighted_l1(
             operator,
@@ -95,7 +95,7 @@ class IRLS(InWavelets):
     floors: tuple[float, float] = (1.0, 0.01)
 
     def solve(
-        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+        self, operator: Sensing, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
         return solvers.irls(
             operator,
@@ -117,7 +117,7 @@ class IHT(InWavelets):
     usual_iterations: ClassVar[int] = 50
 
     def solve(
-        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+        self, operator: Sensing, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
         return solvers.iht(
             operator,
@@ -136,7 +136,7 @@ class OMP(InWavelets):
 
     kept: float = 1 / 4
 
-    def solve(self, operator: InBasis, channels: Channels, job: Job) -> np.ndarray:
+    def solve(self, operator: Sensing, channels: Channels, job: Job) -> np.ndarray:
         sparsity, iterations = count_kept(self.kept, operator), self.budget(64, job)
         return solvers.omp(
             operator,
@@ -148,6 +148,6 @@ class OMP(InWavelets):
         )
 
 
-def count_kept(kept: float, operator: InBasis) -> int:
+def count_kept(kept: float, operator: Sensing) -> int:
     require_positive("kept", kept)
     return min(max(round(kept * operator.count), 1), operator.size)

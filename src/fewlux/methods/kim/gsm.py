@@ -10,11 +10,11 @@ from typing import ClassVar
 import numpy as np
 
 from fewlux.core.job import Job
-from fewlux.methods.channel_by_channel import Channels
 from fewlux.methods.baselines.sparse import IHT, IRLS, RL1
+from fewlux.methods.channel_by_channel import Channels
 from fewlux.priors import bls_gsm
 from fewlux.priors.wavelets import Wavelets
-from fewlux.sensing.basis import InBasis
+from fewlux.sensing.base import Sensing
 from fewlux.solvers.common import Guide, require_positive
 
 # Each method names its alpha at these rates.
@@ -31,7 +31,7 @@ class GsmRL1(RL1):
     decay: float = 0.97
 
     def solve(
-        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+        self, operator: Sensing, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
         alpha = _alpha(self.alpha, (2.5, 2.0, 1.5), channels)
         return super().solve(
@@ -48,7 +48,7 @@ class GsmIRLS(IRLS):
     decay: float = 0.97
 
     def solve(
-        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+        self, operator: Sensing, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
         alpha = _alpha(self.alpha, (4.0, 2.8, 1.8), channels)
         # The unweighted first solution is mostly aliasing, so the schedule starts from the second.
@@ -66,7 +66,7 @@ class GsmIHT(IHT):
     usual_iterations: ClassVar[int] = 20
 
     def solve(
-        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+        self, operator: Sensing, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
         alpha = _alpha(self.alpha, (1.0, 0.95, 0.8), channels)
         model = _Model(

@@ -7,11 +7,11 @@ import numpy as np
 
 from fewlux import solvers
 from fewlux.core.job import Job
-from fewlux.methods.channel_by_channel import Channels
 from fewlux.methods.baselines.sparse import RL1
+from fewlux.methods.channel_by_channel import Channels
 from fewlux.priors.collaborative import bm3d
 from fewlux.priors.wavelets import Wavelets
-from fewlux.sensing.basis import InBasis
+from fewlux.sensing.base import Sensing
 from fewlux.solvers.common import Guide, require_positive
 
 STRIDE = 6
@@ -70,7 +70,7 @@ class SelfSimilarRL1(RL1):
         return _FrameByFrame(channels.sensing.shape, self.wavelet, self.levels)
 
     def solve(
-        self, operator: InBasis, channels: Channels, job: Job, guide: Guide | None = None
+        self, operator: Sensing, channels: Channels, job: Job, guide: Guide | None = None
     ) -> np.ndarray:
         require_positive("decay", self.decay)
         basis, sigmas = self.basis(channels), np.zeros(len(channels.values))
@@ -111,7 +111,7 @@ class VideoResidual(SelfSimilarRL1):
 
     def _alternate(self, composite: np.ndarray, channels: Channels, index: int, job: Job) -> np.ndarray:
         basis, last, earlier = self.basis(channels), composite, composite
-        operator = InBasis(channels.sensing, basis)
+        operator = channels.sensing @ basis
         for iteration, part in enumerate(job.steps(self.budget(20, job))):
             if iteration:
                 ahead = last + MOMENTUM * (last - earlier) if iteration > 1 else last

@@ -13,12 +13,11 @@ from fewlux import solvers
 from fewlux.core.errors import InputError
 from fewlux.core.job import Job
 from fewlux.kernels.patches import to_batches
-from fewlux.methods.channel_by_channel import ChannelByChannel, Channels
-from fewlux.methods.problem import Problem
 from fewlux.methods.baselines.sparse import IHT, IRLS, L1, OMP, RL1
 from fewlux.methods.baselines.total_variation import TV
+from fewlux.methods.channel_by_channel import ChannelByChannel, Channels
+from fewlux.methods.problem import Problem
 from fewlux.priors.ensemble import Ensemble
-from fewlux.sensing.basis import InBasis
 
 SHIFTS = 6
 TOLERANCE = 1e-4
@@ -33,7 +32,7 @@ def recover_blocks(
     """The planes, and the noise that was assumed."""
     if ensemble.box.channels != 1 or ensemble.layout != "image":
         raise InputError("recover needs an ensemble of the image layout, for one channel at a time")
-    return _InEnsemble(ensemble=ensemble, solver=solver_name).recover(problem, replace(job, prior=None))
+    return _InEnsemble(ensemble=ensemble, solver=solver_name).recover(problem, job)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +48,7 @@ class _InEnsemble(ChannelByChannel):
         def rebuild_at(shift: int) -> np.ndarray:
             basis = _PatchBasis(self.ensemble, first, (shift, 5 * shift % side))
             rest = replace(channels, values=channels.values - channels.sensing.forward(basis.means))
-            operator, quiet = InBasis(channels.sensing, basis), replace(job, progress=None)
+            operator, quiet = channels.sensing @ basis, job.quiet
             if self.solver == "sl0":
                 coefficients = solvers.sl0(
                     operator,

@@ -15,10 +15,10 @@ def test_the_bands_share_out_the_energy_of_every_frequency(orientations):
     assert energy[radius >= 1 / 8] == pytest.approx(1, abs=1e-5)
 
 
-def test_it_beats_wavelet_shrinkage(psnr):
+def test_it_beats_wavelet_shrinkage(score):
     truth = data.camera()[64:256, 160:352]
     noisy = (truth + 25 * np.random.default_rng(0).standard_normal(truth.shape)).astype(np.float32)
-    assert psnr(bls_gsm.denoise(noisy, 25), truth) > psnr(denoise_wavelet(noisy, sigma=25), truth) + 2
+    assert score(bls_gsm.denoise(noisy, 25), truth) > score(denoise_wavelet(noisy, sigma=25), truth) + 2
 
 
 @pytest.mark.parametrize("shape", [(1, 301), (301, 1), (5, 7), (37, 53)])

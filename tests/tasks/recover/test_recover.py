@@ -19,24 +19,6 @@ def by_tv(taken, **options):
     return fewlux.recover(taken, method="tv", **options)
 
 
-def test_every_operator_gives_the_picture(operator, photo, psnr):
-    truth = photo[20:, 20:][: operator.shape[0], : operator.shape[1]]
-    assert psnr(by_tv(fewlux.measure(truth, operator)), truth) > psnr(truth.mean(), truth) + 9
-
-
-def test_every_operator_survives_its_file(operator, tmp_path):
-    image = np.random.default_rng(0).random((*operator.shape, 2))
-    taken = fewlux.measure(image, operator)
-    if isinstance(operator, sensing.Linear):
-        with pytest.raises(InputError, match="cannot be saved"):
-            taken.save(tmp_path / "taken.npz")
-        return
-    taken.save(tmp_path / "taken.npz")
-    loaded = fewlux.load(tmp_path / "taken.npz")
-    assert np.array_equal(loaded.values, taken.values)
-    assert np.array_equal(fewlux.measure(image, loaded.sensing).values, taken.values)
-
-
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("camera", ["hadamard", "gaussian", "sequency"])
 def test_every_method_gives_the_picture(method, camera, photo, psnr):
@@ -104,18 +86,6 @@ def test_noise_has_the_power_asked_for_and_is_found_again(psnr):
     assert by_tv(clean, full_output=True).noise < 1.5
 
 
-@pytest.mark.parametrize("shared", [True, False])
-def test_missing_readings_are_left_out(operator, shared, photo, psnr):
-    truth = np.dstack([photo, photo.T])[20:, 20:][: operator.shape[0], : operator.shape[1]]
-    values = fewlux.measure(truth, operator).values.copy()
-    if shared:
-        values[-5:] = np.nan
-    else:
-        values[-12:, 0], values[-24:-12, 1] = np.nan, np.inf
-        values[-40:-24, 1] = np.nan
-    assert psnr(by_tv(Measurement(values, operator), effort="fast"), truth) > psnr(truth.mean(), truth) + 6
-
-
 @pytest.mark.parametrize("listed", ["positive", "signed", "both", "rows"])
 def test_pairs_cancel_ambient_light(listed, photo):
     truth, rows = photo[:16, 16:32], sensing.HadamardRows.lowest((16, 16), 0.5).rows
@@ -137,7 +107,7 @@ def test_a_large_linear_operator_runs_on_conjugate_gradients(monkeypatch, photo,
     matrix = (np.random.default_rng(0).random((250, truth.size)) < 0.5) * 1.0
     taken = fewlux.measure(truth, aslinearoperator(matrix))
     factorised = by_tv(taken, noise=0, effort="fast")
-    monkeypatch.setattr("fewlux.sensing.linear.MOST_FACTORISED_ROWS", 0)
+    monkeypatch.setattr("fewlux.sensing.factorised.MOST_FACTORISED_ROWS", 0)
     assert psnr(by_tv(taken, noise=0, effort="fast"), factorised) > 40
 
 

@@ -15,6 +15,7 @@ from fewlux.core.files import FilePath, replacing
 
 FORMAT_VERSION = 1
 MOST_BYTES = 2**34
+SHIPPED = Path(__file__).parents[1] / "trained"
 
 
 class Archive(dict[str, np.ndarray]):
@@ -88,4 +89,4 @@ def load_archive(path: FilePath) -> Archive:
 
 def load_shipped(name: str) -> Archive:
     """One of the priors that come with the package."""
-    return load_archive(Path(__file__).parents[1] / "trained" / f"{name}.npz")
+    return load_archive(SHIPPED / f"{name}.npz")

@@ -15,6 +15,8 @@ from fewlux.core.numbers import real_array
 from fewlux.core.units import Units
 
 BANDS = 15
+# Each band's share of the variance. A block's mean is not held, and is about as strong as the bands beside it.
+BAND_SHARES = (np.outer([1, 1, 2, 4], [1, 1, 2, 4]).ravel()[1:] + np.isin(range(BANDS), [0, 3]) / 2) / 64
 # In the dark, one photon would otherwise pass for many standard deviations.
 LEAST_PHOTONS = 0.02
 # Gaussian noise that is clipped keeps about the tanh of this times its mean's distance from the limit.
@@ -82,7 +84,9 @@ class NoiseModel:
         if self.covariance is not None:
             shape = self.covariance.shape
             if shape != (BANDS, *shape[-1:] * 2) or not np.isfinite(self.covariance).all():
-                raise InputError(f"covariance must be {BANDS} finite square matrices, not {shape_text(shape)}")
+                raise InputError(
+                    f"covariance must be {BANDS} finite square matrices, not {shape_text(shape)}"
+                )
 
     @property
     def exact(self) -> bool:
@@ -117,7 +121,9 @@ class NoiseModel:
 
     def channels(self, chosen: slice | np.ndarray) -> NoiseModel:
         """The model of some of the channels."""
-        own: dict[str, Any] = {name: getattr(self, name)[chosen] for name in _EACH_CHANNEL if len(self.gain) > 1}
+        own: dict[str, Any] = {
+            name: getattr(self, name)[chosen] for name in _EACH_CHANNEL if len(self.gain) > 1
+        }
         if self.covariance is not None and self.covariance.shape[-1] > 1:
             own["covariance"] = self.covariance[:, chosen][:, :, chosen]
         return replace(self, **own)
@@ -141,11 +147,17 @@ class NoiseModel:
         if self.exact:
             return "no noise"
         if self.gain.any():
-            parts = [f"shot noise at a gain of {_listed(self.gain)} a photon, offset {_listed(self.offset, 4)}"]
+            parts = [
+                f"shot noise at a gain of {_listed(self.gain)} a photon, offset {_listed(self.offset, 4)}"
+            ]
             parts += [f"read noise {_listed(self.read_noise)}"] * bool(self.read_noise.any())
         else:
             parts = [f"noise of {_listed(self.read_noise)} at every brightness"]
-        limits = [_listed(each[np.isfinite(each)], 5) for each in (self.lowest, self.highest) if np.isfinite(each).any()]
+        limits = [
+            _listed(each[np.isfinite(each)], 5)
+            for each in (self.lowest, self.highest)
+            if np.isfinite(each).any()
+        ]
         parts += [f"clipped at {' and '.join(limits)}"] * bool(limits)
         return ", ".join([*parts, *_correlations(self.covariance)])
 
@@ -174,7 +186,9 @@ def _correlations(covariance: np.ndarray | None) -> list[str]:
     likeness = terms * np.cos(np.pi * np.array([0.25, 1.1, 2.5, 5.5]) / 8) / 1.15
     total = terms @ bands @ terms
     across, down = terms @ bands @ likeness / total, likeness @ bands @ terms / total
-    found = [f"correlated by {across:.1f} along rows and {down:.1f} along columns"] * bool(max(abs(across), abs(down)) > 0.1)
+    found = [f"correlated by {across:.1f} along rows and {down:.1f} along columns"] * bool(
+        max(abs(across), abs(down)) > 0.1
+    )
     found += ["with an offset for each row"] * bool(bands[3, 0] > 2 * bands[3, 1])
     found += ["with an offset for each column"] * bool(bands[0, 3] > 2 * bands[1, 3])
     mean = covariance.mean(axis=0)

@@ -57,7 +57,9 @@ class Observation:
     def cut(self, *window: slice) -> "Observation":
         """The part that `window` selects on the last axes."""
         guides = None if self.guides is None else self.guides[..., *window]
-        return replace(self, values=self.values[..., *window], variance=self.variance[..., *window], guides=guides)
+        return replace(
+            self, values=self.values[..., *window], variance=self.variance[..., *window], guides=guides
+        )
 
 
 # From a tile to its planes, on the scale of its values.

@@ -33,7 +33,11 @@ def round_keeping_sums(planes: np.ndarray, dtype: np.dtype, corner: tuple[int, i
     rows, columns = -(-height // CELL), -(-width // CELL)
     fractions = np.zeros((*outer, rows * CELL, columns * CELL), np.float32)
     fractions[..., :height, :width] = planes - whole
-    cells = fractions.reshape(*outer, rows, CELL, columns, CELL).swapaxes(-3, -2).reshape(*outer, rows, columns, -1)
+    cells = (
+        fractions.reshape(*outer, rows, CELL, columns, CELL)
+        .swapaxes(-3, -2)
+        .reshape(*outer, rows, columns, -1)
+    )
 
     # Each cell rounds its sum at a threshold of its own, or an even glow would vanish from all of them.
     dither = _spread(corner[0] // CELL + np.arange(rows), corner[1] // CELL + np.arange(columns))

@@ -1,14 +1,15 @@
 """Where to measure next: where the error is likely to be large, and other samples are far."""
 
-from dataclasses import replace
-
 import numpy as np
-from scipy.ndimage import distance_transform_edt
+from scipy.ndimage import distance_transform_edt, maximum_filter1d
 
 from fewlux.core.job import Job
-from fewlux.kernels.spreading import REACH, add_samples, pick_apart
 from fewlux.core.neighbourhoods import bell, filtered, local_mean, spacing
 from fewlux.core.observation import Observation
+from fewlux.kernels.spreading import REACH, add_samples, pick_apart
+from fewlux.methods.defaults.candidates import by_network
+from fewlux.priors.interpolation import interpolated
+from fewlux.priors.network import Network
 
 # The energy of a change too faint to be worth a sample: that of one level in 256.
 FAINT = 2.0**-16
@@ -17,6 +18,7 @@ OWN_CROWDING = 4.0
 # Each sweep takes the pixels whose claim is at least this share of the last sweep's.
 SWEEP = 0.7
 JITTER = 0.3
+HOP_CHANCE = 2.0
 
 
 def _slope_and_bend(estimate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -27,7 +29,7 @@ def _slope_and_bend(estimate: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return slope, np.square(above + below + left + right - 4 * estimate).mean(axis=0, keepdims=True)
 
 
-def worth_of(samples: Observation, survey: Survey, again: bool, job: Job) -> np.ndarray:
+def worth_of(samples: Observation, again: bool, job: Job) -> np.ndarray:
     """One plane of the squared error to expect at a given distance from the samples, up to a factor.
 
     Its signs are the slope of an estimate, how sharply that bends at the samples nearby, and at ``best`` how
@@ -36,10 +38,7 @@ def worth_of(samples: Observation, survey: Survey, again: bool, job: Job) -> np.
     estimate = linear = interpolated(samples, job.part(0, 0.2))
     signs = []
     if job.effort == "best":
-        from fewlux.methods.defaults.gmm import Adaptive
-
-        quick = replace(job.part(0.2, 1), effort="fast")
-        estimate = Adaptive().fit(replace(survey, noisy=not samples.exact), quick).apply(samples, quick)
+        estimate = by_network(Network(), samples, linear, 1, job.part(0.2, 1))
         signs.append((np.square(estimate - linear).mean(axis=0, keepdims=True), 0.15))
     slope, bend = _slope_and_bend(estimate)
     sampled, taps = samples.known.max(axis=0, keepdims=True), bell(1)
@@ -83,4 +82,31 @@ def choose(worth: np.ndarray, weights: np.ndarray, again: bool, count: int, job:
         candidates = candidates[np.argsort(-claims[candidates], stable=True)]
         left -= pick_apart(candidates, least, left, worth, crowding, picked)
         job.report(1 - left / count)
+    return picked
+
+
+def hop_lines(worth: np.ndarray, weights: np.ndarray, again: bool, count: int, job: Job) -> np.ndarray:
+    """As `choose`, along lines that cross each frame in bands of their own, at most one row a step.
+
+    Each follows the largest claims in its band, found by dynamic programming. Chance has a large say, since
+    lines that repeat would alias.
+    """
+    frames, height, width = worth.shape
+    lines = min(-(-count // (frames * width)), height)
+    picked = np.zeros(worth.shape, bool)
+    if not lines:
+        return picked
+    edges = np.linspace(0, height, lines + 1).astype(int)
+    rows = np.minimum(edges[:-1, None] + np.arange(np.diff(edges).max()), edges[1:, None] - 1)
+    claims = np.log(worth / _crowding(weights, again, count) + 1e-30)[:, rows]
+    claims += np.random.default_rng(job.seed).gumbel(0, HOP_CHANCE, claims.shape)
+    for column in range(1, width):
+        claims[..., column] += maximum_filter1d(claims[..., column - 1], 3, mode="nearest")
+
+    offsets = np.arange(rows.shape[1])
+    allowed = np.ones(claims.shape[:-1], bool)
+    for column in reversed(range(width)):
+        best = np.where(allowed, claims[..., column], -np.inf).argmax(axis=-1)
+        picked[np.arange(frames)[:, None], rows[np.arange(lines), best], column] = True
+        allowed = np.abs(offsets - best[..., None]) <= 1
     return picked

@@ -1,9 +1,11 @@
-"""What a recipe for `upscale` is given."""
+"""What a method of `upscale` is given."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fewlux.core.job import Job
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import cubic
 from fewlux.solvers.plug_in import Denoiser, half_quadratic
@@ -19,8 +21,8 @@ WEIGHT_GROWTH = 3.0
 class Decimated:
     """One tile: find the planes ``(c, ..., y, x)`` that `sensing` and white noise turned into `small`.
 
-    A recipe has the method ``enlarge(problem, job)``, which returns those planes. They extend past the
-    outermost samples by all that those see, so nothing is assumed of what lies beyond a border.
+    A method's ``fit(summary, job)`` returns a function of this and a job, which returns those planes. They extend
+    past the outermost samples by all that those see, so nothing is assumed of what lies beyond a border.
 
     Attributes
     ----------
@@ -30,12 +32,15 @@ class Decimated:
         The noise's standard deviation; where it varies, `sensing` knows by how much.
     scale
         Pixels from one sample to the next.
+    axes
+        The rows that turned the channels into those of `small`.
     """
 
     sensing: Downsampling
     small: np.ndarray
     noise: float
     scale: float
+    axes: np.ndarray
 
     @property
     def values(self) -> np.ndarray:
@@ -80,6 +85,9 @@ class Decimated:
         noise = self.weighted_noise
         clean = half_quadratic(self.sensing, self.values, denoise, sigmas, noise=noise, start=start)
         return self.fitted(clean, sigmas[-1])
+
+
+Upscale = Callable[[Decimated, Job], np.ndarray]
 
 
 def falling(first: float, last: float, noise: float, turns: int) -> list[float]:

@@ -31,13 +31,17 @@ def fit_noise_model(crops: Sequence[Crop], channels: int) -> NoiseModel:
     if not crops:
         return NoiseModel()
     groups = np.array_split(np.arange(channels), min(channels, MOST_FITS))
-    models = [_fit_group([(values[group], _own(known, group)) for values, known in crops]) for group in groups]
+    models = [
+        _fit_group([(values[group], _own(known, group)) for values, known in crops]) for group in groups
+    ]
     sizes = [len(group) for group in groups]
     names = "read_noise", "gain", "offset", "lowest", "highest"
     model = NoiseModel(*(np.repeat([getattr(each, name)[0] for each in models], sizes) for name in names))
     if model.exact:
         return model
-    spectra = np.array([np.ones(BANDS) if each.covariance is None else each.covariance.ravel() for each in models])
+    spectra = np.array(
+        [np.ones(BANDS) if each.covariance is None else each.covariance.ravel() for each in models]
+    )
     if channels > MOST_RELATED:
         covariance = np.median(spectra, axis=0)[:, None, None]
     else:

@@ -59,12 +59,12 @@ def _stuck_in(padded: np.ndarray, model: NoiseModel) -> np.ndarray:
     return suspects[impossible & (alone | np.isin(partners, suspects[impossible]))]
 
 
-def flat_regions(planes: np.ndarray) -> np.ndarray | bool:
+def flat_regions(planes: np.ndarray) -> np.ndarray:
     """Where values are exactly constant, as in a fill, a clean overlay or a saturated patch."""
     alike = planes[..., ::FLAT_SIDE, 2:] == planes[..., ::FLAT_SIDE, 1:-1]
     alike &= planes[..., ::FLAT_SIDE, 2:] == planes[..., ::FLAT_SIDE, :-2]
     if min(planes.shape[-2:]) < FLAT_SIDE or not (alike[..., 2:] & alike[..., :-2]).any():
-        return False
+        return np.zeros((), bool)
     window = {"size": FLAT_SIDE, "axes": (-2, -1)}
     cores = ndimage.maximum_filter(planes, **window) == ndimage.minimum_filter(planes, **window)
     return ndimage.maximum_filter(cores, **window)

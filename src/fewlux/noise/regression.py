@@ -44,7 +44,9 @@ def describe(blocks: np.ndarray) -> tuple[np.ndarray, float]:
     centred, terms = centred / unit**0.5, terms / unit**0.5
 
     pixels = centred.reshape(-1, BLOCK, BLOCK)
-    steps = np.concatenate([np.diff(pixels, axis=1), np.diff(pixels.mT, axis=1)], axis=1).reshape(len(blocks), -1)
+    steps = np.concatenate([np.diff(pixels, axis=1), np.diff(pixels.mT, axis=1)], axis=1).reshape(
+        len(blocks), -1
+    )
     energy = np.square(centred).mean(axis=1) + _FAINT
     dark, bright = np.quantile(means, [0.02, 0.98])
     deviation = unit**0.5 * typical
@@ -60,8 +62,8 @@ def describe(blocks: np.ndarray) -> tuple[np.ndarray, float]:
         2 * (blocks == highest.max()).mean(axis=1),
         2 * (blocks == lowest[:, None]).mean(axis=1),
         np.tanh((means - dark) / (bright - dark + _FAINT * deviation) / 2) * 4 - 1,
-        0.5 * np.log((means - lowest.min()) / deviation + 0.02),
-        0.5 * np.log((highest.max() - means) / deviation + 0.02),
+        0.5 * np.log(np.abs(means - lowest.min()) / deviation + 0.02),
+        0.5 * np.log(np.abs(highest.max() - means) / deviation + 0.02),
         varied,
         np.full(len(blocks), 0.5 * np.log(min(len(blocks) / ENOUGH_BLOCKS, 1))),
     ]

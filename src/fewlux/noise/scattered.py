@@ -23,7 +23,9 @@ def scattered_variance(crops: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
     frames = frames[:: -(-len(frames) // 16) or 1]
     if not frames:
         return 0.0
-    squares = np.concatenate([_off_a_quadratic(*frame, MOST_NEIGHBOURHOODS // len(frames)) for frame in frames])
+    squares = np.concatenate(
+        [_off_a_quadratic(*frame, MOST_NEIGHBOURHOODS // len(frames)) for frame in frames]
+    )
     if not squares.size:
         return 0.0
     smooth = np.quantile(squares, QUIET_SHARE) / chdtri(NEIGHBOURS - 6, 1 - QUIET_SHARE)

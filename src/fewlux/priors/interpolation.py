@@ -3,10 +3,15 @@
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from fewlux.core.arrays import beside, contiguous, scipy_for, to_host
 from fewlux.core.job import Job
+from fewlux.core.neighbourhoods import cell_sums
 from fewlux.core.observation import Observation
+
+# Further than this from a sample, an estimate begins to be blurred.
+FADING_DISTANCE = 8
 
 
 def interpolate(values: np.ndarray, known: np.ndarray, job: Job) -> np.ndarray:
@@ -52,3 +57,19 @@ def share_brightness(planes: np.ndarray, known: np.ndarray, job: Job) -> np.ndar
         missed = np.where(known, values - planes, 0).sum(axis=0) / np.maximum(seen, 1)
         planes = np.where(known, values, planes + interpolate(missed, seen > 0, job))
     return planes
+
+
+def faded(estimate: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """`estimate`, blurred the more widely the further a pixel is from any sample. Streaks fade, and ramps stay."""
+    sampled = known.any(axis=tuple(range(known.ndim - 2)))
+    if cell_sums(sampled.astype(np.float32), FADING_DISTANCE * 2).all():
+        return estimate
+    distances = ndimage.distance_transform_edt(~sampled).astype(np.float32)
+    width = FADING_DISTANCE
+    while width < distances.max():
+        share = np.clip(distances / width - 1, 0, 1)
+        margins = [(0, 0)] * (estimate.ndim - 2) + [(width, width)] * 2
+        blurred = np.pad(estimate, margins, "reflect", reflect_type="odd")
+        blurred = ndimage.uniform_filter(blurred, width + 1, axes=(-2, -1))[..., width:-width, width:-width]
+        estimate, width = estimate + share * (blurred - estimate), 2 * width
+    return estimate

@@ -10,7 +10,9 @@ from fewlux.core.errors import InputError
 @cache
 def shipped(prior_type: Any, joint: bool, layout: str = "image") -> Any:
     """The shipped prior of a type, for one channel at a time or for three `joint` ones."""
-    return prior_type.from_archive(load_shipped(f"{prior_type.kind}-{layout}-{'colour' if joint else 'grey'}"))
+    return prior_type.from_archive(
+        load_shipped(f"{prior_type.kind}-{layout}-{'colour' if joint else 'grey'}")
+    )
 
 
 def choose_prior(given: Any, prior_type: Any, channels: int, joint: bool, layout: str = "image") -> Any:

@@ -1,17 +1,17 @@
-"""The default denoiser: repeated gentle shrinkage of low-rank groups, finished by the mixture.
+"""WNNM: repeated gentle shrinkage of low-rank groups, finished by the mixture.
 
 The repetition follows Gu, Zhang, Zuo and Feng, "Weighted Nuclear Norm Minimization with Application to Image
 Denoising", 2014.
 """
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
 from fewlux.core.arrays import beside, scipy_for
 from fewlux.core.job import Job
 from fewlux.kernels.matching import Search
+from fewlux.priors.base import Noisy
 from fewlux.priors.collaborative import bm3d
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Pass, denoise_pass
@@ -54,15 +54,22 @@ def _shrink_repeatedly(planes: np.ndarray, variance: np.ndarray, job: Job) -> np
 
 
 @dataclass(frozen=True)
-class LowRank:
-    """Removes from each group of similar patches what its few strong directions do not explain."""
+class WNNM:
+    """Removes from each group of similar patches what its few strong directions do not explain.
 
-    halo: ClassVar[int] = 24
-    takes_noise_map: ClassVar[bool] = True
+    It takes the noise as white, and alike in all channels. By default the `mixture` is the shipped one.
+    """
 
-    def denoise(self, planes: np.ndarray, sigma: float | np.ndarray, job: Job) -> np.ndarray:
-        mixture, finish = choose_prior(job.prior, Mixture, len(planes), joint=False), FINISHES[job.effort]
-        variance = np.broadcast_to(beside(planes, np.square(sigma, dtype=np.float32)), (1, *planes.shape[1:]))
+    mixture: Mixture | None = None
+
+    def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
+        planes, finish = noisy.planes, FINISHES[job.effort]
+        mixture = choose_prior(self.mixture, Mixture, len(planes), joint=False)
+        variance = beside(
+            planes, np.asarray(noisy.variance, np.float32) if np.isscalar(noisy.variance) else noisy.variance
+        )
+        variance = variance.mean(axis=0) if variance.ndim == planes.ndim else variance
+        variance = np.broadcast_to(variance, (1, *planes.shape[1:]))
         if planes.ndim > 3 and finish.search:
             search = replace(finish.search, height=16, width=16, frames=7)
             finish = replace(

@@ -1,10 +1,59 @@
-"""The level of the noise in an image, as the tasks estimate it."""
+"""The noise in an image, as the tasks find it."""
+
+from __future__ import annotations
 
 from numpy.typing import ArrayLike
 
-from fewlux.tasks.arguments.inputs import gather
-from fewlux.tasks.arguments.planes import checked_lazily
-from fewlux.tasks.tiled.overview import Surveyor
+from fewlux.core.job import start_job
+from fewlux.core.noise_model import NoiseModel
+from fewlux.tasks.inputs import checked_lazily, gather
+from fewlux.tasks.restoration import findings
+from fewlux.tasks.result import Result
+from fewlux.tasks.statistics import FirstPass
+from fewlux.tasks.tile import Tile
+
+
+def _find(image: ArrayLike, known: ArrayLike | None, missing: ArrayLike | None, axes: str | None) -> Result:
+    planes, axes = checked_lazily(image, axes)
+    inputs, first_pass = gather(image, axes, known=known, missing=missing), FirstPass(planes.shape, None)
+    with start_job(threads=1):
+        statistics, crops = first_pass.settle(
+            [first_pass.look(inputs, block) for block in first_pass.blocks()]
+        )
+        return findings(statistics, [Tile.of_crop(crop, statistics) for crop in crops])
+
+
+def fit_noise(
+    image: ArrayLike,
+    known: ArrayLike | None = None,
+    *,
+    missing: ArrayLike | None = None,
+    axes: str | None = None,
+) -> NoiseModel:
+    """Find the model that ``noise="auto"`` would use, to look at it or to use it again.
+
+    Parameters
+    ----------
+    image : (..., y, x[, c]) array_like
+        A Dask array is computed a block at a time.
+    known, missing, axes
+        As for `inpaint`.
+
+    Returns
+    -------
+    NoiseModel
+        Each channel's gain, offset, read noise and clipping, and the noise's correlation.
+
+    Examples
+    --------
+    >>> import numpy as np, fewlux
+    >>> photons = np.random.default_rng(0).poisson(np.linspace(5, 100, 128), (128, 128))
+    >>> round(fewlux.fit_noise(4 * photons + 100).gain[0])
+    4
+    """
+    model = _find(image, known, missing, axes).noise_model
+    assert model is not None
+    return model
 
 
 def estimate_noise(
@@ -14,9 +63,17 @@ def estimate_noise(
     missing: ArrayLike | None = None,
     axes: str | None = None,
 ) -> float:
-    """The standard deviation of white noise in an image's known values: what ``noise="auto"`` uses.
+    """The strength of the noise that `fit_noise` finds, as one number.
 
-    A Dask array is computed a block at a time.
+    Parameters
+    ----------
+    image, known, missing, axes
+        As for `fit_noise`.
+
+    Returns
+    -------
+    float
+        The standard deviation, in the data's units. Where it varies, this is its root mean square.
 
     Examples
     --------
@@ -24,5 +81,4 @@ def estimate_noise(
     >>> round(fewlux.estimate_noise(np.random.default_rng(0).normal(100, 5, (128, 128))))
     5
     """
-    planes, axes = checked_lazily(image, axes)
-    return Surveyor(planes.shape, "auto").overview(gather(image, axes, known=known, missing=missing)).level
+    return _find(image, known, missing, axes).noise

@@ -8,9 +8,9 @@ import numpy as np
 
 from fewlux.core.job import Job
 from fewlux.core.lazy import Window
-from fewlux.tiling.plan import TILE_FRAMES
 from fewlux.core.units import Units
 from fewlux.priors.interpolation import interpolate
+from fewlux.tiling.plan import TILE_FRAMES
 
 CELL = 32
 CELL_FRAMES = TILE_FRAMES
@@ -82,7 +82,9 @@ class Holes:
             spans = zip(part.block, sides, strict=True)
             means[:, *(slice(at.start // side, -(-at.stop // side)) for at, side in spans)] = part.means
         empty = np.isnan(means)
-        coarse = interpolate(np.where(empty, 0, units.remove(means.clip(*units.tame_range))), ~empty[:masks], Job())
+        coarse = interpolate(
+            np.where(empty, 0, units.remove(means.clip(*units.tame_range))), ~empty[:masks], Job()
+        )
         return cls(halo, np.where(empty, units.restore(coarse), np.nan))
 
     def anchors(self, window: Window, shape: tuple[int, ...]) -> Anchors | None:

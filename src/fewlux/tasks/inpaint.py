@@ -1,27 +1,18 @@
 """Rebuilding an image from a fraction of its pixels."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from fewlux.core.arrays import on_host, to_host
-from fewlux.core.axes import to_planes
-from fewlux.core.errors import InputError
-from fewlux.core.job import Progress, start_job
-from fewlux.core.numbers import result_type
-from fewlux.methods.table import resolve_method
-from fewlux.tasks.arguments.devices import delivered, uses_gpu
-from fewlux.tasks.arguments.inputs import gather
-from fewlux.tasks.arguments.noise_model import Noise, noise_option
-from fewlux.tasks.arguments.planes import checked_lazily
-from fewlux.tasks.arguments.render_options import Guides, is_radiance
-from fewlux.tasks.estimates.assumed_noise import assumed_level, local_map
+from fewlux.core.arrays import on_host
+from fewlux.core.job import Progress
+from fewlux.tasks.inputs import Guides
+from fewlux.tasks.noise_option import Noise
+from fewlux.tasks.restoration import prepare_restoration
 from fewlux.tasks.result import Result
-from fewlux.tasks.tiled.overview import Overview
-from fewlux.tasks.tiled.rebuilding import rebuilding
-from fewlux.tasks.tiled.running import any_lazy, job_options, run, run_now
-from fewlux.tasks.tiled.scan import Scan
 
 
 def inpaint(
@@ -43,49 +34,49 @@ def inpaint(
     seed: int = 0,
     progress: Progress | None = None,
     full_output: bool = False,
-) -> Any:
+) -> np.ndarray | Result:
     """Fill the missing pixels of an image, video, volume or light field.
 
     Parameters
     ----------
-    image
-        Real numbers in any units. NaN, infinity and masked values are missing. If this or any other array
-        is Dask's, so is the result, and nothing is computed yet.
-    known, missing
-        A mask of two levels that marks the known or the missing values. It has the image's axes, or
-        those less c, or just y and x.
-    method
-        ``"auto"``, ``"subspace"``, ``"delaunay"``, or a dataclass from `fewlux.methods`.
-    effort
-        ``"fast"``, ``"balanced"`` or ``"best"``.
-    noise
-        The samples' standard deviation, a map of them, ``"poisson"`` for counts, or ``"auto"``. Without it,
-        samples are exact and come back bit for bit.
-    counts
-        How many samples each value is the mean of, in any scale, with the axes of a mask. Zero is missing.
-        Noise falls with the count, and is removed: `noise` is that at a count of 1, by default found locally.
-    guides
-        A complete array, or a list of them, such as a render's albedo and normals, whose edges and texture
-        the result follows. Each has the image's axes, with any number of channels.
-    domain
-        ``"radiance"`` for linear light of high dynamic range, as in EXR files; otherwise ``"linear"``.
-    axes
-        The array's axes, such as ``"yxc"``, ``"tyxc"``, ``"zyx"`` or ``"uvyxc"``. Without it, the array is
-        a still image with up to four channels, last.
-    dtype
+    image : (..., y, x[, c]) array_like
+        Real numbers in any units. NaN, infinity and masked values are missing. If any array is Dask's, so is
+        the result, and nothing is computed yet.
+    known, missing : (..., y, x[, c]) array_like, optional
+        A mask of two levels. It has the image's axes, or those less c, or just y and x.
+    method : {"auto", "patches", "kriging", "subspace", "delaunay"} or fewlux.methods.Method
+    effort : {"fast", "balanced", "best"}
+    noise : float, array_like, NoiseModel, "poisson" or "auto", optional
+        The samples' standard deviation, a map of them, or their model. Without it, samples are exact and come
+        back bit for bit. ``"poisson"`` is for counts of photons, and returns floats.
+    counts : (..., y, x[, c]) array_like, optional
+        How many samples each value is the mean of. Zero is missing. `noise` is that at a count of 1, and by
+        default is found from place to place.
+    guides : (..., y, x[, any]) array_like or a list of them, optional
+        Complete auxiliary features, such as albedo and normals, whose edges and texture the result follows.
+    domain : {"linear", "radiance"}
+        ``"radiance"`` is linear light of high dynamic range, as in EXR files.
+    axes : str, optional
+        Such as ``"cyx"``, ``"tyxc"``, ``"zyx"`` or ``"uvyxc"``. By default a still, with up to four channels.
+    dtype : dtype, optional
         The type of the result, by default the image's. Values are never rescaled.
-    prior
-        A prior from `fewlux.train`, or the path of one.
-    threads
+    prior : prior, path or callable, optional
+        A prior from `fewlux.train`, or a function ``denoise(image, sigma)`` in the data's units.
+    threads : int, optional
         By default, one for each core. The result is the same for any number.
-    device
-        ``"cpu"``, or ``"cuda"`` for an NVIDIA GPU. By default, where `image` is. A CuPy array gives one back.
-    seed
-        Chooses the samples that `full_output` holds back.
-    progress
+    device : {"cpu", "cuda"}, optional
+        By default, where `image` is. A CuPy array gives one back.
+    seed : int
+        Chooses the samples that are held back.
+    progress : callable, optional
         Called with the fraction done.
-    full_output
-        Return a `fewlux.Result`, with each value's uncertainty and an estimate of the PSNR.
+    full_output : bool
+        Whether to return a `Result`, with each value's uncertainty and an estimate of the error.
+
+    Returns
+    -------
+    ndarray or Result
+        The image, with the same shape and units.
 
     Examples
     --------
@@ -96,33 +87,9 @@ def inpaint(
     >>> bool(np.abs(filled - ramp).mean() < 0.1)
     True
     """
-    recipe, from_gpu, image = resolve_method("inpaint", method), not on_host(image), to_host(image)
-    (planes, axes), radiance = checked_lazily(image, axes), is_radiance(domain)
-    level, noise_map = noise_option(noise, counted=counts is not None)
-    inputs = gather(image, axes, guides, known=known, missing=missing, noise=noise_map, counts=counts)
-    gpu = uses_gpu(device, "inpaint", method, from_gpu, any_lazy(inputs))
-    options, wanted = job_options(effort, prior, seed, threads, gpu), result_type(dtype, planes.dtype)
-    with start_job(**options) as job:
-        task = rebuilding(
-            recipe.fit, _require_gaps if counts is None else None, inputs, wanted, level, radiance, job
-        )
-    if not full_output:
-        return delivered(run(task, inputs, axes, options, progress, full_output), from_gpu)
-    if any_lazy(inputs):
-        raise InputError("inpaint gives no full_output for a Dask array; compute a part of it, and pass that")
-    from fewlux.tasks.estimates.uncertainty import assess
-
-    with start_job(progress=progress, **options) as job:
-        out, overview = run_now(task, inputs, axes, job.part(0, 0.5))
-        scan, uncertainty = Scan(task, inputs, overview), np.empty(out.shape, np.float32)
-        local = local_map(task, inputs, overview, job.part(0.5, 0.5))
-        psnr = assess(scan, local, to_planes(out, axes), to_planes(uncertainty, axes), job.part(0.5, 1))
-    return delivered(Result(out, assumed_level(overview, local), uncertainty, psnr), from_gpu)
-
-
-def _require_gaps(overview: Overview) -> None:
-    if overview.survey.rate == 1:
-        raise InputError(
-            "nothing is missing: mark what is with known, missing or NaN "
-            "(--known, --missing or --missing-value on the command line)"
-        )
+    prepared = prepare_restoration(
+        "inpaint", image, known=known, missing=missing, method=method, effort=effort, noise=noise,
+        counts=counts, guides=guides, domain=domain, axes=axes, dtype=dtype, prior=prior, threads=threads,
+        device=device, seed=seed, with_uncertainty=full_output,
+    )  # fmt: skip
+    return prepared.outcome(progress, full_output, from_gpu=not on_host(image))

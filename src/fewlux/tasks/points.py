@@ -1,5 +1,7 @@
 """Rebuilding an image from samples that lie between its pixels."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,15 +11,15 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fewlux.core.arrays import on_host, to_host
 from fewlux.core.job import Job, Progress, start_job
-from fewlux.core.numbers import cast, result_type
-from fewlux.methods.table import resolve_method
-from fewlux.tasks.arguments.devices import delivered, uses_gpu
-from fewlux.tasks.positions import Bins, Grid
-from fewlux.tasks.arguments.noise_model import Noise
-from fewlux.tasks.arguments.render_options import Guides, is_radiance
+from fewlux.core.numbers import cast
+from fewlux.methods.table import choose_method
 from fewlux.tasks.compare import default_data_range
+from fewlux.tasks.devices import delivered, wants_gpu
 from fewlux.tasks.inpaint import inpaint
+from fewlux.tasks.inputs import Guides, is_radiance
 from fewlux.tasks.load import open_prior
+from fewlux.tasks.noise_option import Noise, is_poisson, output_type
+from fewlux.tasks.positions import Bins, ImageGrid
 from fewlux.tasks.result import Result
 
 # The rebuilds that find what each sample says of its pixel's centre, before the one that was asked for.
@@ -50,23 +52,27 @@ def inpaint_points(
     seed: int = 0,
     progress: Progress | None = None,
     full_output: bool = False,
-) -> Any:
+) -> np.ndarray | Result:
     """Rebuild an image from samples at any positions. On pixel centres, it gives what `inpaint` gives.
 
     Parameters
     ----------
-    positions
-        ``(n, 2)``: each sample's row and column, with pixel centres at whole numbers. Repeats are averaged.
-    values
-        ``(n,)`` for a ``yx`` result, or ``(n, c)`` for ``yxc``. NaN and infinity were not measured.
-    shape
+    positions : (n, 2) array_like
+        Each sample's row and column, with pixel centres at whole numbers. Repeats are averaged.
+    values : (n,) or (n, c) array_like
+        NaN and infinity were not measured.
+    shape : (int, int)
         The result's height and width.
-    extent
+    extent : (float, float, float, float), optional
         The result's left, right, top and bottom edges, if `positions` are y and x in other units.
     noise
         As for `inpaint`, and of one sample: a pixel with several has less.
     method, effort, guides, domain, dtype, prior, threads, device, seed, progress, full_output
         As for `inpaint`. The type is that of `values` by default.
+
+    Returns
+    -------
+    (y, x[, c]) ndarray or Result
 
     Examples
     --------
@@ -76,13 +82,14 @@ def inpaint_points(
     >>> round(float(ramp[10, 20]), 1)
     30.0
     """
-    resolve_method("inpaint", method)
     from_gpu, values = not on_host(values), to_host(values)
-    bins, radiance = Bins.of(Grid(shape, extent), positions, values), is_radiance(domain)
-    wanted = result_type(dtype, np.asarray(values).dtype)
-    options = {"method": method, "effort": effort, "guides": guides, "domain": domain, "seed": seed}
+    bins, radiance = Bins.of(ImageGrid(shape, extent), positions, values), is_radiance(domain)
+    wanted = output_type(dtype, np.asarray(values).dtype, noise)
+    options: dict[str, Any] = {"effort": effort, "guides": guides, "domain": domain, "seed": seed}
     options |= {"prior": open_prior(prior), "axes": "yxc"[: bins.values.ndim + 1], "threads": threads}
-    options["device"] = "cuda" if uses_gpu(device, "inpaint", method, from_gpu) else "cpu"
+    gpu = wants_gpu(device, from_gpu)
+    options["method"] = choose_method("inpaint", method, options["prior"], gpu)[1]
+    options["device"] = "cuda" if gpu else "cpu"
     if (bins.positions == np.rint(bins.positions)).all():
         result = _rebuild(bins.image(), bins, noise, full_output, dtype=wanted, progress=progress, **options)
     else:
@@ -115,7 +122,7 @@ def _between_centres(
             centred, bins, None, False, dtype=float, progress=part.report, **options | draft
         ).image
         centred = np.where(np.isnan(binned), np.nan, corrected(image, part.part(1, 1), centred is binned))
-    if _is_poisson(noise) and np.nanmin(binned) >= 0:
+    if is_poisson(noise) and np.nanmin(binned) >= 0:
         centred = np.maximum(centred, 0)
     result = _rebuild(centred, bins, noise, assess, dtype=float, progress=job.part(0.3, 1).report, **options)
     if noise is None:
@@ -123,30 +130,23 @@ def _between_centres(
     return result, centred - binned
 
 
-def _is_poisson(noise: Noise) -> bool:
-    return isinstance(noise, str) and noise.lower() == "poisson"
-
-
 def _rebuild(image: np.ndarray, bins: Bins, noise: Noise, assess: bool, **options: Any) -> Result:
     """`inpaint`, for an image of the means of `bins` that may have no gap."""
     counts = None if noise is None else bins.counts()
     if noise is None and not np.isnan(image).any():
-        return Result(cast(image, np.dtype(options["dtype"])), 0.0, np.zeros(image.shape, np.float32), np.inf)
+        return Result(
+            cast(image, np.dtype(options["dtype"])), 0.0, np.zeros(image.shape, np.float32), np.inf, 0.0
+        )
     if counts is not None and (counts.max() > 1 or counts.all()):
         options["counts"] = counts
-        if _is_poisson(noise):
-            # The mean of several counts of photons is not one itself.
-            noise = np.sqrt(np.nan_to_num(image).clip(0) + 0.5)
     outcome = inpaint(image, noise=noise, full_output=assess, **options)
-    return outcome if assess else Result(outcome, 0.0)
+    return outcome if isinstance(outcome, Result) else Result(outcome, 0.0)
 
 
 def _with_doubt(result: Any, corrections: np.ndarray) -> Result:
     """`result`, whose samples were taken as exact on their pixels' centres, with the error of moving them."""
     added = LEFT_UNCORRECTED * np.nan_to_num(corrections)
-    peak = default_data_range(result.image)
-    error = 10 ** (-result.estimated_psnr / 10) + np.mean(np.square(added / peak))
-    psnr = float(-10 * np.log10(error)) if error else np.inf
-    return replace(
-        result, uncertainty=np.hypot(result.uncertainty, added).astype(np.float32), estimated_psnr=psnr
-    )
+    error = float(np.hypot(result.estimated_error, np.sqrt(np.mean(np.square(added)))))
+    psnr = float(20 * np.log10(default_data_range(result.image) / error)) if error else np.inf
+    uncertainty = np.hypot(result.uncertainty, added).astype(np.float32)
+    return replace(result, uncertainty=uncertainty, estimated_psnr=psnr, estimated_error=error)

@@ -1,83 +1,217 @@
-"""An incomplete image, served to a method one normalised tile at a time."""
+"""The work of `inpaint` and `denoise`: a method is fitted once on crops, and then rebuilds each tile."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 
+from fewlux.core.arrays import on_host, to_host
+from fewlux.core.errors import InputError
 from fewlux.core.job import Job
-from fewlux.core.lazy import Window
-from fewlux.tiling.task import Inputs, Piece
-from fewlux.tiling.plan import with_halo
-from fewlux.methods.samples import Fitted, Survey
-from fewlux.tasks.arguments.inputs import GUIDE
-from fewlux.tasks.tiled.cells import WIDEST_HALO
-from fewlux.tasks.tiled.excerpt import Excerpt, farthest_read
-from fewlux.tasks.tiled.overview import Overview, PixelTask, Tally
+from fewlux.core.lazy import Window, is_dask, within
+from fewlux.core.numbers import cast
+from fewlux.core.observation import Apply, Observation
+from fewlux.kernels.devices import open_gpu
+from fewlux.methods.base import Method, Summary
+from fewlux.methods.stages.chain import as_method_sees, with_stages
+from fewlux.methods.stages.local_noise import sample_variance
+from fewlux.methods.table import choose_method
+from fewlux.priors.function import FunctionPrior
+from fewlux.tasks.devices import wants_gpu
+from fewlux.tasks.holes import WIDEST_HALO
+from fewlux.tasks.inputs import GUIDE, Guides, checked_lazily, gather, is_radiance
+from fewlux.tasks.load import open_prior
+from fewlux.tasks.noise_option import Noise, is_poisson, noise_option, output_type
+from fewlux.tasks.result import Result
+from fewlux.tasks.running import Prepared
+from fewlux.tasks.statistics import BlockStatistics, FirstPass, ImageStatistics
+from fewlux.tasks.tile import Tile, farthest_read
+from fewlux.tiling.plan import TilePlan
+from fewlux.tiling.task import Inputs, Piece, TiledTask, TileResult
 
 STAGE_HALO = 48
 # Each pass over patches builds on the last. With less than this, a still shows its seams against the whole.
 SEAMLESS_HALO = 48
+# A level that is found from place to place is costly, and this many crops tell its mean.
+CROPS_FOR_A_LEVEL = 4
+# With this share of noisy samples known, the error is the noise's doing and not the gaps'.
+NEARLY_COMPLETE = 0.98
 
-Fit = Callable[[Survey, Job], Fitted]
-Check = Callable[[Overview], None]
+
+@dataclass(frozen=True)
+class Settled:
+    """What every tile shares. `assess` gives a tile's errors, and `peak` is that of the PSNR."""
+
+    statistics: ImageStatistics
+    apply: Any
+    found: Result
+    assess: Any = None
+    peak: float = np.nan
+
+
+@dataclass(frozen=True)
+class PixelTask(TiledTask):
+    """A task on an image whose pixels may be missing or noisy."""
+
+    first_pass: FirstPass
+
+    def blocks(self) -> list[Window]:
+        return self.first_pass.blocks()
+
+    def look(self, inputs: Inputs, block: Window) -> BlockStatistics:
+        return self.first_pass.look(inputs, block)
+
+    def summary(self, statistics: ImageStatistics, crops: Sequence[Tile], prior: Any, job: Job) -> Summary:
+        def observations() -> Iterator[Observation]:
+            return (as_method_sees(crop.observation, job.quiet) for crop in crops)
+
+        return Summary(
+            self.first_pass.shape,
+            rate=statistics.rate,
+            shared=statistics.masks == 1,
+            noisy=not statistics.exact,
+            noise_is_fitted=statistics.fitted,
+            noise_is_mapped=bool((statistics.factors[:, 0] < statistics.factors[:, 1]).any()),
+            prior=FunctionPrior(prior, statistics.units) if callable(prior) else prior,
+            crops=observations,
+        )
 
 
 @dataclass(frozen=True)
 class LocalTask(PixelTask):
-    """A task whose result has the image's shape, and which needs `halo` pixels round a tile."""
+    """One whose result lies over its input, and which needs `halo` pixels round a tile."""
 
     halo: int
 
     def reach(self, tile: Window) -> Window:
-        halo = max(self.halo, WIDEST_HALO if len(self.shape) == 3 else 0)
-        return farthest_read(with_halo(tile, self.shape, halo), self.shape)
+        halo = max(self.halo, 0 if self.plan.is_sequence else WIDEST_HALO)
+        return farthest_read(self.plan.around(tile, halo), self.first_pass.shape)
 
-    def excerpt(self, inputs: Inputs, overview: Overview, tile: Window) -> Excerpt:
-        window = with_halo(tile, self.shape, max(self.halo, overview.holes.halo))
-        return Excerpt.around(window, self, inputs, overview)
-
-
-@dataclass(frozen=True)
-class Rebuilding(LocalTask):
-    """The task of `inpaint` and `denoise`. `check` refuses an image that it or its method cannot take."""
-
-    fit: Fit
-    check: Check | None
-
-    def settle(self, summaries: Sequence[Tally]) -> Overview:
-        overview = super().settle(summaries)
-        if self.check:
-            self.check(overview)
-        return overview
-
-    def cut(self, inputs: Inputs, settled: Overview, tile: Window) -> Piece:
-        return partial(
-            _rebuilt, self.excerpt(inputs, settled, tile), self.fit, settled.survey, tile, self.dtype
+    def tile(self, inputs: Inputs, statistics: ImageStatistics, window: Window) -> Tile:
+        return Tile.around(
+            self.plan.around(window, max(self.halo, statistics.holes.halo)), inputs, statistics
         )
 
 
-def _rebuilt(
-    excerpt: Excerpt, fit: Fit, survey: Survey, tile: Window, dtype: np.dtype, job: Job
-) -> np.ndarray:
-    return excerpt.rebuilt(fit(survey, job), tile, dtype, job)
+@dataclass(frozen=True)
+class Restoration(LocalTask):
+    """With `needs_gaps`, a complete image is taken for a mistake."""
+
+    method: Method
+    prior: Any
+    needs_gaps: bool
+
+    def settle(self, summaries: Sequence[BlockStatistics], job: Job) -> Settled:
+        statistics, parts = self.first_pass.settle(summaries)
+        if self.needs_gaps and statistics.rate == 1:
+            raise InputError(
+                "nothing is missing: mark what is with known, missing or NaN "
+                "(--known, --missing or --missing-value on the command line)"
+            )
+        crops = [Tile.of_crop(part, statistics) for part in parts]
+        fitting, calibrating = job.split(1, 9 * self.with_uncertainty)
+        fitted = self.method.fit(self.summary(statistics, crops, self.prior, job), fitting)
+        found = replace(findings(statistics, crops), methods=getattr(fitted, "weights", {}))
+        apply = partial(with_stages, fitted)
+        if not self.with_uncertainty:
+            return Settled(statistics, apply, found)
+        from fewlux.tasks.compare import default_data_range
+        from fewlux.validation.uncertainty import calibrate
+
+        observations = [crop.observation for crop in crops]
+        complete = not statistics.exact and statistics.rate > NEARLY_COMPLETE or statistics.rate == 1
+        assess = calibrate(apply, sample_variance, observations, complete, calibrating)
+        extremes = [
+            (block.spread.lowest, block.spread.highest) for block in summaries if block.spread.some.size
+        ]
+        return Settled(
+            statistics, apply, found, assess, default_data_range(cast(np.array(extremes), self.dtype))
+        )
+
+    def cut(self, inputs: Inputs, settled: Settled, tile: Window) -> Piece:
+        return partial(_restore, self.tile(inputs, settled.statistics, tile), settled, tile, self.dtype)
 
 
-def rebuilding(
-    fit: Fit,
-    check: Check | None,
-    inputs: Inputs,
-    dtype: np.dtype,
-    noise: float | str,
-    radiance: bool,
-    job: Job,
-) -> Rebuilding:
-    """A method's halo depends on the shape and the prior alone, so it is known before any value is."""
-    shape = inputs["image"].shape
-    halo = fit(Survey(shape[0], shape[1:-2], shared=True, rate=1, noisy=False), job).halo
-    if halo and len(shape) == 3:
-        halo = max(halo, SEAMLESS_HALO)
-    if radiance or noise == "local" or any(name.startswith(GUIDE) for name in inputs):
+def _restore(tile: Tile, settled: Settled, window: Window, dtype: np.dtype, job: Job) -> TileResult:
+    applying, assessing = job.split(1, 0.2 * (settled.assess is not None))
+    apply: Apply = settled.apply
+    estimate = apply(tile.observation, applying)
+    planes = tile.restored(estimate, window, dtype, job.quiet)
+
+    kept = (slice(None), *within(window, tile.seen))
+    totals: dict[str, float] = {"stuck pixels": np.count_nonzero(tile.stuck[kept])}
+    if settled.assess is None:
+        return TileResult(planes, None, totals)
+    squares, deviations = settled.assess(tile.observation, estimate, assessing)
+    totals["squared error"] = float(squares[kept].sum(dtype=float))
+    return TileResult(planes, (deviations[kept] * tile.statistics.units.scale).astype(np.float32), totals)
+
+
+def findings(statistics: ImageStatistics, crops: Sequence[Tile]) -> Result:
+    """The noise that was assumed, as a result with no image yet."""
+    model, mapped = statistics.noise, statistics.relative or (statistics.factors != 1).any()
+    if not (mapped or model.gain.any()) or not crops:
+        level = np.sqrt(np.mean(np.square(model.read_noise * statistics.factors[:, 1])))
+    elif statistics.relative:
+        variances = [sample_variance(crop.observation) for crop in crops[:CROPS_FOR_A_LEVEL]]
+        variance = np.concatenate([each[np.isfinite(each)] for each in variances]).mean(dtype=float)
+        level = np.sqrt(variance) * statistics.units.scale
+    else:
+        level = np.sqrt(np.mean(np.concatenate([_variances(crop) for crop in crops])))
+    image: Any = None
+    return Result(image, float(level), noise_model=None if mapped else model)
+
+
+def _variances(crop: Tile) -> np.ndarray:
+    known = np.broadcast_to(crop.known, crop.planes.shape)
+    signal = np.where(known, crop.planes, 0).astype(float).clip(*crop.statistics.units.tame_range)
+    return (crop.statistics.noise.variance(signal) * np.square(crop.factors, dtype=float))[known]
+
+
+def prepare_restoration(
+    task: str,
+    image: ArrayLike,
+    *,
+    known: ArrayLike | None = None,
+    missing: ArrayLike | None = None,
+    method: Any = "auto",
+    effort: str = "balanced",
+    noise: Noise = None,
+    counts: ArrayLike | None = None,
+    guides: Guides = None,
+    domain: str = "linear",
+    axes: str | None = None,
+    dtype: DTypeLike | None = None,
+    prior: Any = None,
+    threads: int | None = None,
+    device: str | None = None,
+    seed: int = 0,
+    with_uncertainty: bool = False,
+) -> Prepared:
+    """Check the options of the `task`, "inpaint" or "denoise". No value of the image is read."""
+    gpu, prior = wants_gpu(device, not on_host(image)), open_prior(prior)
+    recipe = choose_method(task, method, prior, gpu)[1]
+    image = to_host(image)
+    planes, axes = checked_lazily(image, axes)
+    noise = "auto" if noise is None and task == "denoise" else noise
+    model, noise_map = noise_option(noise, counted=counts is not None)
+    inputs = gather(image, axes, guides, known=known, missing=missing, noise=noise_map, counts=counts)
+    if any(map(is_dask, inputs.values())):
+        # What the method cannot do with this shape or prior is refused before anything is computed.
+        recipe.fit(Summary(planes.shape, prior=prior), Job())
+    elif gpu:
+        open_gpu()
+
+    plan, radiance = TilePlan(planes.shape, gpu), is_radiance(domain)
+    halo = max(recipe.halo, SEAMLESS_HALO) if recipe.halo and planes.ndim == 3 else recipe.halo
+    if radiance or counts is not None or any(name.startswith(GUIDE) for name in inputs):
         halo = max(halo, STAGE_HALO)
-    return Rebuilding(shape, dtype, shape, noise, halo, fit, check, radiance=radiance)
+    first_pass = FirstPass(
+        planes.shape, model, photons=is_poisson(noise), radiance=radiance, finds_holes=plan.count > 1
+    )
+    wanted, needs_gaps = output_type(dtype, planes.dtype, noise), task == "inpaint" and counts is None
+    work = Restoration(plan, wanted, with_uncertainty, first_pass, halo, recipe, prior, needs_gaps)
+    return Prepared(work, inputs, axes, {"effort": effort, "seed": seed, "threads": threads, "gpu": gpu})

@@ -1,5 +1,8 @@
 """Choosing the pixels to measure next."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,38 +13,49 @@ from fewlux.core.axes import from_planes
 from fewlux.core.errors import InputError, require_whole
 from fewlux.core.job import Job, Progress, start_job
 from fewlux.core.lazy import Window, whole, within
-from fewlux.tiling.task import Inputs, Piece
-from fewlux.methods.adaptive_sampling import choose, worth_of
+from fewlux.core.tones import WHITE, compress
+from fewlux.methods.adaptive_sampling import choose, hop_lines, worth_of
 from fewlux.methods.stages.guides import without_guided_part
-from fewlux.methods.samples import Survey
-from fewlux.tasks.arguments.inputs import gather, read_all
-from fewlux.tasks.arguments.masks import known_in, mask_levels
-from fewlux.tasks.arguments.noise_model import Noise, noise_option
-from fewlux.tasks.arguments.planes import checked_lazily
-from fewlux.tasks.arguments.render_options import Guides, is_radiance, require_counts
-from fewlux.tasks.tiled.excerpt import Excerpt
-from fewlux.tasks.tiled.overview import Overview
-from fewlux.tasks.tiled.rebuilding import STAGE_HALO, LocalTask
-from fewlux.tasks.tiled.tones import to_tones
+from fewlux.tasks.inputs import (
+    Guides,
+    checked_lazily,
+    gather,
+    is_radiance,
+    known_in,
+    mask_levels,
+    read_all,
+    require_counts,
+)
+from fewlux.tasks.noise_option import Noise, is_poisson, noise_option
+from fewlux.tasks.restoration import STAGE_HALO, LocalTask
+from fewlux.tasks.statistics import BlockStatistics, FirstPass, ImageStatistics
+from fewlux.tasks.tile import Tile
+from fewlux.tiling.plan import TilePlan
+from fewlux.tiling.task import Inputs, Piece, TileResult
+
+PATHS = ("free", "line-hop")
 
 
 @dataclass(frozen=True)
 class _Appraising(LocalTask):
     """Its result is one plane: what a sample is worth at each pixel."""
 
-    def cut(self, inputs: Inputs, settled: Overview, tile: Window) -> Piece:
-        return partial(_worth, self.excerpt(inputs, settled, tile), settled.survey, "counts" in inputs, tile)
+    def settle(self, summaries: Sequence[BlockStatistics], job: Job) -> ImageStatistics:
+        return self.first_pass.settle(summaries)[0]
+
+    def cut(self, inputs: Inputs, settled: ImageStatistics, tile: Window) -> Piece:
+        return partial(_worth, self.tile(inputs, settled, tile), "counts" in inputs, tile)
 
 
-def _worth(excerpt: Excerpt, survey: Survey, counted: bool, tile: Window, job: Job) -> np.ndarray:
-    samples = excerpt.samples()
-    if excerpt.radiance:
-        samples = replace(samples, values=to_tones(samples.values))
-    if excerpt.radiance or counted:
+def _worth(tile: Tile, counted: bool, window: Window, job: Job) -> TileResult:
+    samples = tile.observation
+    if samples.radiance:
+        samples = replace(samples, values=compress(samples.values) / np.float32(WHITE))
+    if samples.radiance or counted:
         samples = replace(samples, variance=np.where(samples.known, np.float32(0), np.inf))
-    if excerpt.guides is not None:
-        samples = without_guided_part(samples, job.part(0, 0))[0]
-    return worth_of(samples, survey, counted, job)[:, *within(tile, excerpt.seen)]
+    if samples.guides is not None:
+        samples = without_guided_part(samples, job.quiet)[0]
+    return TileResult(worth_of(samples, counted, job)[:, *within(window, tile.seen)])
 
 
 def _weights(part: Inputs, known: np.ndarray) -> np.ndarray:
@@ -60,6 +74,7 @@ def suggest(
     *,
     count: int,
     missing: ArrayLike | None = None,
+    path: str = "free",
     effort: str = "balanced",
     noise: Noise = None,
     counts: ArrayLike | None = None,
@@ -78,20 +93,24 @@ def suggest(
     ----------
     image, known, missing
         What has been measured, as for `inpaint`.
-    count
+    count : int
         How many pixels to choose.
-    effort
+    path : {"free", "line-hop"}
+        A line hop is a path that scan coils can follow: each line has one pixel in every column, and moves at
+        most one row from one to the next. `count` is rounded up to whole lines, and they may cross known pixels.
+    effort : {"fast", "balanced", "best"}
         ``"best"`` also rebuilds the image to see where it is in doubt; the others judge from the samples.
-    counts
+    counts : (..., y, x[, c]) array_like, optional
         How many samples each pixel holds. With it, a pixel may be chosen again, to lower its noise.
     noise, guides, domain, axes, threads, progress
         As for the `inpaint` that will follow.
-    seed
+    seed : int
         Breaks ties.
 
     Returns
     -------
-    A boolean array with the image's axes less c, True at `count` pixels.
+    (..., y, x) ndarray of bool
+        True at the chosen pixels. It has the image's axes less c.
 
     Examples
     --------
@@ -103,8 +122,10 @@ def suggest(
     True
     """
     require_whole("count", count, 0)
+    if str(path).lower() not in PATHS:
+        raise InputError(f"path must be free or line-hop, not {path!r}")
     (planes, axes), radiance = checked_lazily(image, axes), is_radiance(domain)
-    level, noise_map = noise_option(noise, counted=counts is not None)
+    model, noise_map = noise_option(noise, counted=counts is not None)
     inputs = gather(image, axes, guides, known=known, missing=missing, noise=noise_map, counts=counts)
     part = read_all(inputs, whole(planes.shape[1:]))
     mask_levels(part)
@@ -116,8 +137,12 @@ def suggest(
     worth = np.ones((1, *planes.shape[1:]), np.float32)
     with start_job(effort=effort, seed=seed, threads=threads, progress=progress) as job:
         if weights.any():
-            task = _Appraising(worth.shape, worth.dtype, planes.shape, level, STAGE_HALO, radiance=radiance)
-            inputs = {**inputs, **part}
-            task.fill(inputs, task.survey(inputs, job.part(0, 0)), worth, job.part(0, 0.7))
-        picked = choose(worth.reshape(weights.shape), weights, counts is not None, count, job.part(0.7, 1))
+            plan = TilePlan(planes.shape)
+            first_pass = FirstPass(
+                planes.shape, model, photons=is_poisson(noise), radiance=radiance, finds_holes=plan.count > 1
+            )
+            task, inputs = _Appraising(plan, worth.dtype, False, first_pass, STAGE_HALO), {**inputs, **part}
+            task.fill(inputs, task.survey(inputs, job.quiet), TileResult(worth), job.part(0, 0.7))
+        pick = choose if path.lower() == "free" else hop_lines
+        picked = pick(worth.reshape(weights.shape), weights, counts is not None, count, job.part(0.7, 1))
     return np.ascontiguousarray(from_planes(picked.reshape(worth.shape), axes.replace("c", "")))

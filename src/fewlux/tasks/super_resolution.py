@@ -1,35 +1,44 @@
-"""A small image, served to a method one tile of the large one at a time."""
+"""The work of `upscale`: a small image, served to a method one tile of the large one at a time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
 from scipy.ndimage import uniform_filter
 
+from fewlux.core.arrays import on_host, to_host
+from fewlux.core.axes import array_shape
 from fewlux.core.channels import principal_axes, rotate
+from fewlux.core.errors import InputError, shape_text
 from fewlux.core.job import Job
-from fewlux.core.lazy import Window, shape_of, within
-from fewlux.core.numbers import cast
-from fewlux.tiling.task import Inputs, Piece
-from fewlux.tiling.plan import widen, with_halo
-from fewlux.core.units import WIDEST_OUTLIER, Units
-from fewlux.methods.decimated import Enlargement
-from fewlux.methods.samples import Fitted, Samples
+from fewlux.core.lazy import Window, is_lazy, shape_of, within
+from fewlux.core.noise_model import NoiseModel
+from fewlux.core.observation import Observation
+from fewlux.core.rounding import round_keeping_sums
+from fewlux.core.tones import WHITE, compress, expand, slope
+from fewlux.methods.decimated import Decimated
+from fewlux.methods.table import choose_method
+from fewlux.noise.variance import variance_map
+from fewlux.priors.interpolation import interpolated
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import Degradation
-from fewlux.tasks.arguments.inputs import read
-from fewlux.tasks.arguments.noise_model import NoiseModel
-from fewlux.tasks.estimates.aliasing import hedge
-from fewlux.tasks.estimates.blurred_noise import blurred_noise
-from fewlux.tasks.estimates.noise import noise_level
-from fewlux.tasks.tiled.cells import WIDEST_HALO
-from fewlux.tasks.tiled.crops import joined
-from fewlux.tasks.tiled.excerpt import Excerpt, farthest_read
-from fewlux.tasks.tiled.overview import Overview, PixelTask, Tally
-from fewlux.tasks.tiled.tones import from_tones, to_tones, tone_slope
+from fewlux.tasks.devices import wants_gpu
+from fewlux.tasks.holes import WIDEST_HALO
+from fewlux.tasks.inputs import MOST_SIDE, checked_lazily, gather, is_radiance
+from fewlux.tasks.load import open_prior
+from fewlux.tasks.noise_option import Noise, is_poisson, noise_option, output_type
+from fewlux.tasks.restoration import PixelTask, Settled, findings
+from fewlux.tasks.running import Prepared
+from fewlux.tasks.statistics import BlockStatistics, FirstPass
+from fewlux.tasks.tile import Tile, farthest_read
+from fewlux.tiling.plan import TilePlan, widen
+from fewlux.tiling.task import Inputs, Piece, TileResult
 
+MOST_BYTES = 2**33
 ROUNDING = 12**-0.5
 # Radiance is matched over squares of this many samples, where it is above this share of the knee.
 MATCHED, DARK = 5, 1e-3
@@ -38,134 +47,161 @@ MOST_HALO = 192
 
 
 @dataclass(frozen=True)
-class _Hedged(Overview):
-    """Where the blur is only a guess, `hedge` is the share of the result that is plain interpolation."""
+class Upscaling(PixelTask):
+    """`rounding` is noise that the samples have besides any that the user gives."""
 
-    hedge: float
-
-
-@dataclass(frozen=True)
-class Enlarging(PixelTask):
-    """The task of `upscale`. `rounding` is noise that the samples have besides that of the option."""
-
-    recipe: Any
+    method: Any
+    prior: Any
     degradation: Degradation
     rounding: float
 
-    @property
-    def hedges(self) -> bool:
-        return self.degradation.guessed and not getattr(self.recipe, "interpolates", False)
-
-    @property
-    def takes_crops(self) -> bool:
-        return super().takes_crops or self.hedges
-
-    def settle(self, summaries: Sequence[Tally]) -> _Hedged:
-        overview, crops = super().settle(summaries), [crop for tally in summaries for crop in tally.crops]
-        share = 0.0
-        if self.hedges and crops:
-            planes, known = joined(crops, overview.masks)
-            planes = _straightened(planes, known, overview.units) if overview.radiance else planes
-            share = hedge(planes, known, overview.units, self.noise_level(overview))
-        return _Hedged(**vars(overview), hedge=share)
-
-    def estimated_noise(self, planes: np.ndarray, known: np.ndarray, units: Units, radiance: bool) -> float:
-        planes = _straightened(planes, known, units) if radiance else planes
-        level = blurred_noise(planes, known, units, self.degradation)
-        level = noise_level(planes, known) if level is None else level
-        return max(level**2 - self.rounding**2, 0) ** 0.5
-
-    def noise_level(self, settled: Overview) -> float:
-        return float(np.hypot(settled.level, self.rounding))
+    def settle(self, summaries: Sequence[BlockStatistics], job: Job) -> Settled:
+        statistics, parts = self.first_pass.settle(summaries)
+        crops = [Tile.of_crop(part, statistics) for part in parts]
+        summary = replace(self.summary(statistics, crops, self.prior, job), degradation=self.degradation)
+        upscale = self.method.fit(replace(summary, crops=lambda: map(self._in_tones, crops)), job)
+        found = findings(statistics, crops)
+        level = max(found.noise, self.rounding) if statistics.fitted else np.hypot(found.noise, self.rounding)
+        return Settled(statistics, upscale, replace(found, noise=float(level)))
 
     def _windows(self, tile: Window) -> tuple[Window, Window, list[np.ndarray]]:
         """The pixels that are worked on for `tile`, the samples that lie there, and their centres in it."""
         halo = max(LEAST_HALO, 3 * self.degradation.reach, round(6 * self.degradation.scale))
-        window = with_halo(tile, self.shape, min(halo, MOST_HALO))
-        pairs = list(
-            zip(map(self.degradation.centres, self.source[-2:], self.shape[-2:]), window[-2:], strict=True)
-        )
-        seen = [slice(*np.searchsorted(c, (span.start - 0.5, span.stop - 0.5)).tolist()) for c, span in pairs]
-        centres = [c[some] - span.start for (c, span), some in zip(pairs, seen, strict=True)]
+        window = self.plan.around(tile, min(halo, MOST_HALO))
+        everywhere = map(self.degradation.centres, self.first_pass.shape[-2:], self.plan.shape[-2:])
+        seen, centres = [], []
+        for places, span in zip(everywhere, window[-2:], strict=True):
+            seen.append(slice(*np.searchsorted(places, (span.start - 0.5, span.stop - 0.5)).tolist()))
+            centres.append(places[seen[-1]] - span.start)
         return window, (*window[:-2], *seen), centres
 
     def reach(self, tile: Window) -> Window:
-        return farthest_read(widen(self._windows(tile)[1], self.source, WIDEST_HALO, 0), self.source)
+        shape = self.first_pass.shape
+        return farthest_read(widen(self._windows(tile)[1], shape, WIDEST_HALO, 0), shape)
 
-    def cut(self, inputs: Inputs, settled: _Hedged, tile: Window) -> Piece:
-        halo = 0 if settled.survey.rate == 1 else settled.holes.halo
-        source = widen(self._windows(tile)[1], self.source, halo, 0)
-        return partial(self._enlarged, Excerpt.around(source, self, inputs, settled), tile, settled.hedge)
+    def cut(self, inputs: Inputs, settled: Settled, tile: Window) -> Piece:
+        halo = 0 if settled.statistics.rate == 1 else settled.statistics.holes.halo
+        source = widen(self._windows(tile)[1], self.first_pass.shape, halo, 0)
+        return partial(self._upscale, Tile.around(source, inputs, settled.statistics), settled, tile)
 
-    def _enlarged(self, excerpt: Excerpt, tile: Window, plain: float, job: Job) -> np.ndarray:
+    def _upscale(self, small: Tile, settled: Settled, tile: Window, job: Job) -> TileResult:
         (window, source, centres), margin = self._windows(tile), self.degradation.reach
         shape = tuple(side + 2 * margin for side in shape_of(window[-2:]))
         sensing = Downsampling.at(self.degradation, shape, *(axis + margin for axis in centres))
-        problem, axes = self._problem(sensing, excerpt, source, job.part(0, 0))
-        large = self.recipe.enlarge(problem, job)
-        if plain:
-            large += plain * (problem.interpolated() - large)
-        large = rotate(axes.T, large)
-        if excerpt.radiance:
-            large = _as_light(large, replace(problem, small=rotate(axes.T, problem.small)))
-        large = large[..., margin:-margin, margin:-margin][:, *within(tile, window)]
-        return cast(excerpt.units.restore(large), self.dtype)
+        problem = self._problem(sensing, small, within(source, small.seen), job.quiet)
+        large = rotate(problem.axes.T, settled.apply(problem, job))
+        if settled.statistics.radiance:
+            large = _as_light(large, replace(problem, small=rotate(problem.axes.T, problem.small)))
 
-    def _variances(self, values: np.ndarray, excerpt: Excerpt, window: Window) -> np.ndarray:
-        """Each sample's, on the methods' scale, and infinite where it is missing."""
-        known, noise = excerpt.known[:, *window], excerpt.noise
-        if noise.poisson:
-            sigma = np.sqrt(np.maximum(uniform_filter(values.astype(float), 3, axes=(-2, -1)), 0.25))
-        else:
-            sigma = np.hypot(np.where(known, read(noise.sigma, window), 0), self.rounding, dtype=float)
-        sigma = sigma / excerpt.units.scale
-        if excerpt.radiance:
-            # An estimate holds at the median, and is even on the curve.
-            sigma = sigma * (
-                tone_slope()
-                if self.noise == "auto"
-                else tone_slope(excerpt.units.remove(values).clip(0) + sigma)
-            )
-        return np.where(known, np.minimum(sigma, WIDEST_OUTLIER) ** 2, np.inf)
+        values = settled.statistics.units.restore(large)
+        if excess := small.excess(job.quiet):
+            beyond = replace(problem, small=excess[1][:, *within(source, small.seen)])
+            values += excess[0] * beyond.interpolated().astype(float)
+        values = values[..., margin:-margin, margin:-margin][:, *within(tile, window)]
+        planes = round_keeping_sums(values, self.dtype, (tile[-2].start, tile[-1].start))
+        return TileResult(planes, None, {"stuck pixels": self._count_stuck(small, tile)})
 
-    def _problem(
-        self, sensing: Downsampling, excerpt: Excerpt, source: Window, job: Job
-    ) -> tuple[Enlargement, Any]:
-        """A tile's problem, and the axes that its channels were turned to."""
-        values = _filled(excerpt, source, job)
-        small = to_tones(excerpt.units.remove(values)) if excerpt.radiance else excerpt.units.remove(values)
-        variances = self._variances(values, excerpt, within(source, excerpt.seen))
+    def _count_stuck(self, small: Tile, tile: Window) -> int:
+        sides = zip(tile, self.first_pass.shape[1:], self.plan.shape[1:], strict=True)
+        own = tuple(slice(part.start * few // many, part.stop * few // many) for part, few, many in sides)
+        return int(np.count_nonzero(small.stuck[:, *within(own, small.seen)]))
+
+    def _in_tones(self, small: Tile) -> Observation:
+        """The tile on a scale of about 0 to 1, with all of its noise."""
+        seen, statistics = small.observation, small.statistics
+        rounding = np.float32(self.rounding / statistics.units.scale) ** 2
+        if seen.relative:
+            tones = compress(seen.values)
+            variance = seen.variance * variance_map(seen.noise, tones, seen.known)
+            return Observation(tones / np.float32(WHITE), variance / np.float32(WHITE**2))
+        # A fitted model has the rounding in it already.
+        variance = np.maximum(seen.variance, rounding) if statistics.fitted else seen.variance + rounding
+        if not seen.radiance:
+            return Observation(seen.values, variance)
+        gain = slope(seen.values.clip(0) + np.sqrt(np.where(seen.known, variance, 0))) / WHITE
+        return Observation(compress(seen.values) / np.float32(WHITE), variance * np.square(gain))
+
+    def _problem(self, sensing: Downsampling, small: Tile, source: Window, job: Job) -> Decimated:
+        seen = self._in_tones(small)
+        # What is filled in is only a start, and is never taken as a sample.
+        planes = interpolated(seen, job)[:, *source]
+        variances = np.where(small.known, seen.variance, np.inf)[:, *source]
         alike = (variances == variances[:1]).all()
-        axes = principal_axes(small, lag=1)[1] if alike else np.eye(len(small), dtype=np.float32)
+        axes = principal_axes(planes, lag=1)[1] if alike else np.eye(len(planes), dtype=np.float32)
+        axes *= np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1).astype(np.float32)
         known = np.isfinite(variances)
         typical = float(np.median(variances[known])) or float(variances[known].mean()) if known.any() else 0.0
         if (variances != typical).any():
             relative = np.where(known, variances / typical if typical else 1, np.inf).clip(1e-4, None)
-            rows = np.broadcast_to(relative.astype(np.float32), small.shape).reshape(-1, sensing.count)
+            rows = np.broadcast_to(relative.astype(np.float32), planes.shape).reshape(-1, sensing.count)
             sensing = sensing.with_variances(rows)
-        return Enlargement(sensing, rotate(axes, small), typical**0.5, self.degradation.scale), axes
+        return Decimated(sensing, rotate(axes, planes), typical**0.5, self.degradation.scale, axes)
 
 
-def _straightened(planes: np.ndarray, known: np.ndarray, units: Units) -> np.ndarray:
-    """The tones of radiance, scaled so that a step at its median is as large as it was."""
-    return units.restore(to_tones(units.remove(np.where(known, planes, 0))) / tone_slope())
-
-
-def _as_light(tones: np.ndarray, problem: Enlargement) -> np.ndarray:
+def _as_light(tones: np.ndarray, problem: Decimated) -> np.ndarray:
     """The radiance of enlarged `tones`, with as much light in each place as the samples show."""
-    light = from_tones(tones)
+    light = expand(WHITE * tones)
     seen = problem.sensing.forward(light).reshape(problem.small.shape).clip(0)
     wanted, found = (
         uniform_filter(each, MATCHED, axes=(-2, -1)).clip(0) + DARK
-        for each in (from_tones(problem.small), seen)
+        for each in (expand(WHITE * problem.small), seen)
     )
     return light * replace(problem, small=(wanted / found).clip(0.5, 2)).interpolated().clip(0.5, 2)
 
 
-def _filled(excerpt: Excerpt, window: Window, job: Job) -> np.ndarray:
-    """`window` with its gaps filled, to start from. What is filled in is never taken as a sample."""
-    if excerpt.known.all():
-        return excerpt.planes[:, *within(window, excerpt.seen)]
-    exact = replace(excerpt, noise=NoiseModel(np.zeros(1)))
-    dtype = np.result_type(excerpt.planes, np.float32)
-    return exact.rebuilt(Fitted(Samples.interpolated, 0), window, dtype, job)
+def enlarged_shape(shape: tuple[int, ...], axes: str, scale: float) -> tuple[int, ...]:
+    """The shape of what `upscale` returns."""
+    scale = Degradation(scale).scale
+    return tuple(
+        int(side * scale + 0.5) if axis in "yx" else side for side, axis in zip(shape, axes, strict=True)
+    )
+
+
+def _require_room(planes: tuple[int, ...], axes: str, dtype: np.dtype, *, held: bool) -> None:
+    """Refuse an output past the limits. That on its bytes is only for one that is `held` in memory."""
+    size = prod(planes) * dtype.itemsize
+    if (held and size > MOST_BYTES) or max(planes[-2:]) > MOST_SIDE:
+        raise InputError(
+            f"the output of {shape_text(array_shape(planes, axes))} {dtype} would need {size / 2**30:,.1f} GiB "
+            f"of memory; the limit is {MOST_BYTES >> 30} GiB, and {MOST_SIDE:,} pixels a side"
+        )
+
+
+def prepare_super_resolution(
+    small: ArrayLike,
+    scale: float,
+    *,
+    blur: float | None = None,
+    kernel: ArrayLike | None = None,
+    align: str = "centre",
+    method: Any = "auto",
+    effort: str = "balanced",
+    noise: Noise = "auto",
+    domain: str = "linear",
+    axes: str | None = None,
+    dtype: DTypeLike | None = None,
+    prior: Any = None,
+    threads: int | None = None,
+    device: str | None = None,
+    seed: int = 0,
+) -> Prepared:
+    """Check the options of `upscale`. No value of the image is read."""
+    prior, degradation = open_prior(prior), Degradation(scale, blur, kernel, align)
+    name, recipe = choose_method("upscale", method, prior, wants_gpu(device, not on_host(small)))
+    small = to_host(small)
+    planes, axes = checked_lazily(small, axes)
+    model, noise_map = noise_option("auto" if noise is None else noise)
+    if name == "bicubic" and model is None:
+        # It leaves the noise as it is, so there is no need to know it.
+        model = NoiseModel()
+    inputs, wanted = gather(small, axes, noise=noise_map), output_type(dtype, planes.dtype, noise)
+    plan = TilePlan(enlarged_shape(planes.shape, "yx".rjust(planes.ndim), scale))
+    _require_room(plan.shape, axes, wanted, held=not any(map(is_lazy, inputs.values())))
+    degradation.require_fit(plan.shape[-2:])
+
+    radiance, rounding = is_radiance(domain), ROUNDING if planes.dtype.kind in "iu" else 0.0
+    first_pass = FirstPass(
+        planes.shape, model, photons=is_poisson(noise), radiance=radiance, finds_holes=plan.count > 1
+    )
+    task = Upscaling(plan, wanted, False, first_pass, recipe, prior, degradation, rounding)
+    return Prepared(task, inputs, axes, {"effort": effort, "seed": seed, "threads": threads, "gpu": False})

@@ -64,7 +64,9 @@ def _settle(context: _Context, summaries: list[Any]) -> Any:
 
 
 def _fill(context: _Context, settled: Any, tile: Window, chunks: list[np.ndarray]) -> TileResult:
-    return run_piece(context.task.cut(context.inputs(context.task.reach(tile), chunks), settled, tile), context.options)
+    return run_piece(
+        context.task.cut(context.inputs(context.task.reach(tile), chunks), settled, tile), context.options
+    )
 
 
 def _after(awaited: Any, value: Any) -> Any:
@@ -93,7 +95,9 @@ def _again(graph: Mapping[Any, Any], settle: str) -> tuple[dict[Any, Any], dict[
     for key, new in keys.items():
         node, renamed = graph[key], {link: keys[link] for link in links[key] if link in keys}
         if isinstance(node, GraphNode):
-            copies[new] = node.substitute(renamed, key=new) if renamed else Task(new, _after, TaskRef(settle), node)
+            copies[new] = (
+                node.substitute(renamed, key=new) if renamed else Task(new, _after, TaskRef(settle), node)
+            )
         else:
             for link, copy in renamed.items():
                 node = subs(node, link, copy)
@@ -125,7 +129,9 @@ def as_dask(task: TiledTask, inputs: Inputs, options: Mapping[str, Any]) -> Lazy
 
     blocks = {(named(step="look"), number): block for number, block in enumerate(task.blocks())}
     first: dict[Any, Any] = {given: DataNode(given, context)}
-    first |= {key: Task(key, _look, TaskRef(given), block, chunks(block, {})) for key, block in blocks.items()}
+    first |= {
+        key: Task(key, _look, TaskRef(given), block, chunks(block, {})) for key, block in blocks.items()
+    }
     # A chain through the blocks has Dask take them in order, so that neighbours soon let go of shared chunks.
     chain: list[Any] = [given, *((named(step="order"), number) for number in range(len(blocks)))]
     for key, (before, link) in zip(blocks, pairwise(chain), strict=True):
@@ -139,7 +145,9 @@ def as_dask(task: TiledTask, inputs: Inputs, options: Mapping[str, Any]) -> Lazy
     indices = list(np.ndindex(*(len(axis) - 1 for axis in edges)))
     for index in indices:
         key, tile = (fill, *index), block_at(index, edges)
-        second[key] = Task(key, _fill, TaskRef(given), TaskRef(settle), tile, chunks(task.reach(tile), renamed))
+        second[key] = Task(
+            key, _fill, TaskRef(given), TaskRef(settle), tile, chunks(task.reach(tile), renamed)
+        )
     tiles = HighLevelGraph.from_collections(fill, second, [settled])
 
     def picked(part: str, last: Mapping[Any, Any]) -> HighLevelGraph:
@@ -150,7 +158,9 @@ def as_dask(task: TiledTask, inputs: Inputs, options: Mapping[str, Any]) -> Lazy
 
     def array_of(part: str, dtype: np.dtype) -> da.Array:
         lengths = ((task.plan.shape[0],), *(tuple(np.diff(axis).tolist()) for axis in edges))
-        return da.Array(picked(part, {}), named(step=part), lengths, meta=np.empty((0,) * len(lengths), dtype))
+        return da.Array(
+            picked(part, {}), named(step=part), lengths, meta=np.empty((0,) * len(lengths), dtype)
+        )
 
     total = named(step="totals")
     summing = Task(total, added, List(*(TaskRef((total, 0, *index)) for index in indices)))

@@ -66,7 +66,9 @@ class TilePlan:
     @property
     def edges(self) -> Edges:
         """Where the tiles meet, on every axis but c."""
-        outer = [_edges(length, TILE_FRAMES if self.is_sequence else length, 1) for length in self.shape[1:-2]]
+        outer = [
+            _edges(length, TILE_FRAMES if self.is_sequence else length, 1) for length in self.shape[1:-2]
+        ]
         return [*outer, *(_edges(length, self.side, ALIGNMENT) for length in self.shape[-2:])]
 
     @property
@@ -82,7 +84,9 @@ class TilePlan:
     def require_few(self, times: int = 1) -> None:
         """Refuse this plan, `times` over, if just to list its tiles would take too long."""
         if (count := times * self.count) > MOST_TILES:
-            raise InputError(f"it makes {count:,} tiles, and the limit is {MOST_TILES:,}; work on it in parts")
+            raise InputError(
+                f"it makes {count:,} tiles, and the limit is {MOST_TILES:,}; work on it in parts"
+            )
 
     def around(self, tile: Window, halo: int) -> Window:
         """What is worked on to fill `tile`: at least `halo` pixels round it."""

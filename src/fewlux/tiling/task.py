@@ -95,7 +95,9 @@ class TiledTask(ABC):
         runs = [list(run) for _, run in groupby(self.plan.tiles, lambda tile: tile[:-2])]
         for tiles, part in zip(runs, job.steps(len(runs)), strict=True):
             shape = (self.plan.shape[0], *shape_of(_span(tiles)))
-            out = TileResult(np.empty(shape, self.dtype), np.empty(shape, np.float32) if self.with_uncertainty else None)
+            out = TileResult(
+                np.empty(shape, self.dtype), np.empty(shape, np.float32) if self.with_uncertainty else None
+            )
             yield TileResult(out.planes, out.uncertainty, self.fill(inputs, settled, out, part, tiles))
 
 

@@ -12,7 +12,9 @@ from fewlux.training.scenes import log_uniform, smooth_field
 
 def white_level(random: Generator) -> float:
     """A standard deviation for images of 0 to 1."""
-    return log_uniform(random, 10, 60) / 255 if random.random() < 0.65 else log_uniform(random, 1.5, 120) / 255
+    return (
+        log_uniform(random, 10, 60) / 255 if random.random() < 0.65 else log_uniform(random, 1.5, 120) / 255
+    )
 
 
 def level_map(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
@@ -63,7 +65,11 @@ def readout(random: Generator, *images: np.ndarray) -> list[np.ndarray]:
         origin = -4 if taps[0] > taps[-1] else 3
         return [ndimage.convolve1d(image, taps, axis, origin=origin) for image in images]
     width = log_uniform(random, 0.35, 1.3)
-    widths = (0, width, width) if random.random() < 0.65 else (0, *random.permutation([width, random.random() * width]))
+    widths = (
+        (0, width, width)
+        if random.random() < 0.65
+        else (0, *random.permutation([width, random.random() * width]))
+    )
     share = -random.uniform(0.3, 1.5) if kind == "sharpen" else min(1, random.uniform(0.5, 1.5))
     return [image + share * (ndimage.gaussian_filter(image, widths) - image) for image in images]
 

@@ -30,7 +30,9 @@ class NoiseRegression(nn.Module):
             shapes |= {f"{name}{turn}": (WIDTH, WIDTH) for name in ("alone", "own", "beside", "joint")}
             shapes |= {f"choice{turn}": (CHOICES, WIDTH), f"context{turn}": (WIDTH, CHOICES * WIDTH)}
         for name, (outputs, inputs) in shapes.items():
-            self.register_parameter(f"{name}_matrix", nn.Parameter(torch.randn(outputs, inputs) / 2 / inputs**0.5))
+            self.register_parameter(
+                f"{name}_matrix", nn.Parameter(torch.randn(outputs, inputs) / 2 / inputs**0.5)
+            )
             self.register_parameter(f"{name}_bias", nn.Parameter(torch.zeros(outputs)))
 
     def forward(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -65,7 +67,10 @@ def _scene(random: Generator, crops: Crops) -> np.ndarray:
         art = np.round(plane[:, ::step, ::step] * levels) / levels
         return art.repeat(step, axis=1).repeat(step, axis=2)
     if change < 0.43:
-        return random.random() + random.choice([0, 0.02, 0.2]) * smooth_field(random, plane.shape[1:], side)[None]
+        return (
+            random.random()
+            + random.choice([0, 0.02, 0.2]) * smooth_field(random, plane.shape[1:], side)[None]
+        )
     return plane
 
 
@@ -108,8 +113,14 @@ def regression_example(random: Generator, crops: Crops) -> Example:
         noisy, variance = np.round(noisy / step) * step, variance + step**2 / 12 * (variance > step**2 / 12)
     if random.random() < 0.12:
         outside = smooth_field(random, noisy.shape[1:], noisy.shape[1] / 2) > random.uniform(-0.5, 1)
-        fill = random.choice([noisy.min(), noisy.max(), noisy.mean(), noisy.min() - random.random() * np.ptp(noisy)])
-        clean, noisy, variance = np.where(outside, fill, clean), np.where(outside, fill, noisy), variance * ~outside
+        fill = random.choice(
+            [noisy.min(), noisy.max(), noisy.mean(), noisy.min() - random.random() * np.ptp(noisy)]
+        )
+        clean, noisy, variance = (
+            np.where(outside, fill, clean),
+            np.where(outside, fill, noisy),
+            variance * ~outside,
+        )
     if random.random() < 0.06:
         stuck = random.random(noisy.shape) < log_uniform(random, 1e-4, 3e-3)
         noisy = np.where(stuck, noisy.max() + np.ptp(noisy) * log_uniform(random, 0.1, 1000), noisy)

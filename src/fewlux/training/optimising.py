@@ -90,7 +90,9 @@ class Trainer:
         start = time.thread_time()
         self.network.zero_grad()
         self.loss(self.network, *self._next_batch()).backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        if not nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True).isfinite():
+            # One example that overflows would spoil every weight.
+            return
         for matrix, parameter in zip(self.matrices, self.inner, strict=True):
             matrix.grad = _as_matrix(parameter.grad)
 

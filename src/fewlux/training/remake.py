@@ -38,7 +38,9 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "inpainter": Recipe(Inpainter, inpainting_example, log_squared_error, (0.76, 0.06, 0.18), 16, 1, np.float16),
+    "inpainter": Recipe(
+        Inpainter, inpainting_example, log_squared_error, (0.76, 0.06, 0.18), 16, 1, np.float16
+    ),
     "denoiser": Recipe(Denoiser, denoising_example, log_squared_error, (0.76, 0.06, 0.18), 16, 1, np.float16),
     # Real micrographs have noise of their own, which would be taught as signal.
     "noise-regression": Recipe(
@@ -64,11 +66,18 @@ def remake(
     torch.set_num_threads(1)
     torch.manual_seed(0)
     recipe, random = RECIPES[name], np.random.default_rng(0)
-    photos, scans = ([Path(line) for line in Path(listing).read_text().splitlines()] for listing in (photographs, micrographs))
+    photos, scans = (
+        [Path(line) for line in Path(listing).read_text().splitlines()]
+        for listing in (photographs, micrographs)
+    )
     held_out = Crops([pyramid(_read(photos[HELD_OUT]), [1])], [1])
     exam = stacked([recipe.example(random, held_out) for _ in range(128)])
     del photos[HELD_OUT]
-    groups = pyramid(_read(photos), [1, 0.7]), pyramid(_read(scans), [0.5, 0.33]), synthetic(random, SYNTHETIC_SCENES)
+    groups = (
+        pyramid(_read(photos), [1, 0.7]),
+        pyramid(_read(scans), [0.5, 0.33]),
+        synthetic(random, SYNTHETIC_SCENES),
+    )
     draw = partial(recipe.example, crops=Crops(groups, recipe.shares))
     trainer = Trainer(recipe.network(), draw, torch.compile(recipe.loss), batch=recipe.batch)
 
@@ -85,7 +94,9 @@ def remake(
         save_archive(f"{name}.npz", "weights", arrays)
         with torch.no_grad():
             loss = recipe.loss(trainer.averaged, *exam)
-        print(f"{trainer.seconds / 60:.0f} minutes, {trainer.steps} steps, held-out loss {loss:.4f}", flush=True)
+        print(
+            f"{trainer.seconds / 60:.0f} minutes, {trainer.steps} steps, held-out loss {loss:.4f}", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -114,7 +114,9 @@ def lattice(random: Generator, side: int) -> np.ndarray:
         place = cells + random.random((2, 1, 1))
         index = np.round(place).astype(int)
         distance = np.hypot(*np.tensordot(cell, place - index, 1))
-        heights = random.choice([1, 0, 1.6], (64, 64), p=[0.94, 0.03, 0.03]) * random.normal(1, 0.05, (64, 64))
+        heights = random.choice([1, 0, 1.6], (64, 64), p=[0.94, 0.03, 0.03]) * random.normal(
+            1, 0.05, (64, 64)
+        )
         column = np.exp(-0.5 * (distance / (period * random.uniform(0.09, 0.17))) ** 2)
         plane += random.uniform(0.2, 1) * heights[*index % 64] * column
     thickness = np.exp(random.uniform(0, 0.3) * smooth_field(random, shape, 60))

@@ -1,10 +1,15 @@
 """How far to trust the guess that a small image was antialiased."""
 
-import numpy as np
-from scipy import fft
+from collections.abc import Iterable
+from functools import partial
 
-from fewlux.core.units import Units
-from fewlux.tasks.estimates.blocks import SIDE, varied_blocks
+import numpy as np
+
+from fewlux.core.job import Job
+from fewlux.core.observation import Observation
+from fewlux.methods.base import Summary
+from fewlux.methods.decimated import Decimated, Upscale
+from fewlux.noise.bands import BLOCK, TRANSFORM, to_blocks
 
 # The hedge at the least, where the image does not say, and at the most.
 LEAST, USUAL, MOST = 0.1, 0.2, 0.8
@@ -12,22 +17,39 @@ LEAST, USUAL, MOST = 0.1, 0.2, 0.8
 AT_NO_FALL, SLOPE = 0.77, 0.55
 
 
-def hedge(planes: np.ndarray, known: np.ndarray, units: Units, noise: float) -> float:
+def hedged(upscale: Upscale, summary: Summary) -> Upscale:
+    """`upscale`, blended with plain interpolation if the blur is only a guess."""
+    if summary.degradation is None or not summary.degradation.guessed:
+        return upscale
+    return partial(_blended, upscale, _hedge(summary.crops()))
+
+
+def _blended(upscale: Upscale, plain: float, problem: Decimated, job: Job) -> np.ndarray:
+    large = upscale(problem, job)
+    return large + np.float32(plain) * (problem.interpolated() - large)
+
+
+def _hedge(crops: Iterable[Observation]) -> float:
     """The share of the result that should be plain interpolation, which undoes no blur.
 
     An antialiased image has little power at its finest frequencies. One that was point-sampled or sharpened
     has much, and to deblur it would make that worse.
     """
-    if not (blocks := varied_blocks(planes, known, units)).size:
+    powers, variances = [np.empty((0, BLOCK**2), np.float32)], []
+    for crop in crops:
+        blocks = to_blocks(crop.values)[:, to_blocks(crop.known).all(axis=(0, 2))]
+        powers.append(np.square(blocks[:, np.ptp(blocks, axis=2).any(axis=0)] @ TRANSFORM).mean(axis=0))
+        variances.append(crop.variance[crop.known].mean())
+    power = np.concatenate(powers)
+    if not len(power):
         return USUAL
-    power = np.square(fft.dctn(blocks, axes=(2, 3), norm="ortho")).mean(axis=0)
-    band = np.maximum(*np.indices((SIDE, SIDE)))
+    band = np.maximum(*np.indices((BLOCK, BLOCK))).ravel()
     # A few strong edges must not speak for the whole.
     contrast = power[:, band > 0].sum(axis=1)
     spectrum = np.average(power, axis=0, weights=1 / (contrast + 0.3 * contrast.mean()))
-    picture = np.maximum(spectrum - (noise / units.scale) ** 2, 1e-12)
-    finest, middle = (picture[band == each].sum() for each in (SIDE - 1, SIDE // 2))
+    picture = np.maximum(spectrum - np.mean(variances), 1e-12)
+    finest, middle = (picture[band == each].sum() for each in (BLOCK - 1, BLOCK // 2))
     judged = np.clip(AT_NO_FALL + SLOPE * np.log(finest / middle), LEAST, MOST)
     # Interpolation keeps noise, so where that is most of the finest band the hedge stays low.
-    clean = np.clip(2 * finest / max(spectrum[band == SIDE - 1].sum(), 1e-12) - 1, 0, 1)
+    clean = np.clip(2 * finest / max(spectrum[band == BLOCK - 1].sum(), 1e-12) - 1, 0, 1)
     return float(min(judged, USUAL + clean * (MOST - USUAL)))

@@ -1,22 +1,27 @@
-"""The default for missing pixels: a Gaussian mixture, refitted to the image and to similar patches."""
+"""Missing pixels from a Gaussian mixture that is refitted to the image and to similar patches."""
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
 from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.job import Job
+from fewlux.core.observation import Apply, Observation
 from fewlux.kernels.canvas import from_canvas, to_canvas
 from fewlux.kernels.conditional import MOST_JOINT
-from fewlux.methods.defaults.gmm_schedules import plan
+from fewlux.methods.base import Summary
 from fewlux.methods.components import denoise_components
-from fewlux.methods.samples import Fitted, Observation, Survey
+from fewlux.methods.defaults.gmm_schedules import plan, plan_refinement
+from fewlux.methods.stages.device import on_device
+from fewlux.methods.stages.photons import with_even_noise
+from fewlux.priors.interpolation import interpolate, interpolated
 from fewlux.priors.mixture import Mixture
-from fewlux.priors.mixture_fill import Evidence, fill_pass
-from fewlux.priors.store import choose_prior
+from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
+from fewlux.priors.store import choose_prior, shipped
+from fewlux.priors.wnnm import WNNM
 
-HALO = 24
 SWEEP_ROUNDS = {"fast": 2, "balanced": 4, "best": 8}
 SPECTRUM_ROUNDS = {"fast": 6, "balanced": 12, "best": 30}
 # With fewer known bands than this in a pixel, neighbouring pixels say more than its own spectrum.
@@ -38,13 +43,9 @@ def _near_samples(known: np.ndarray) -> np.ndarray:
 
 
 def _remove_leftover_noise(planes: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
-    from fewlux.priors.wnnm import LowRank
-
-    variance = Observation(np.where(samples.known, samples.variance, 0), samples.variance).interpolated(
-        job.part(0, 0)
-    )
+    variance = interpolate(np.where(samples.known, samples.variance, 0), samples.known, job.quiet)
     gentler = replace(job, effort="fast" if job.effort == "fast" else "balanced")
-    return denoise_components(LowRank(), Observation(planes, LEFTOVER_NOISE * variance), gentler)
+    return denoise_components(WNNM(), Observation(planes, LEFTOVER_NOISE * variance), gentler)
 
 
 def _swept(linear: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
@@ -62,31 +63,43 @@ def _swept(linear: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
     return np.where(samples.variance == 0, samples.values, swept)
 
 
-def _fill(mixture: Mixture, survey: Survey, samples: Observation, job: Job) -> np.ndarray:
+def _run_passes(
+    mixture: Mixture, passes: list[Pass], pilot: np.ndarray, samples: Observation, first_turn: int, job: Job
+) -> np.ndarray:
     """Channels with one mask are rebuilt as principal components, and others in patches that span them."""
-    pilot, channels = interpolated(samples, job.part(0, 0.05)), len(samples.values)
-    joint, frames = len(samples.variance) > 1, pilot[0, ..., 0, 0].size
-    if len(survey.outer) == 2 and frames > 1:
-        pilot, job = _swept(pilot, samples, job.part(0.05, 0.5)), job.part(0.5, 1)
-    passes = plan(job.effort, survey, channels if joint else 1, frames)
-    axes = np.eye(channels, dtype=np.float32) if joint else principal_axes(pilot)[1]
+    joint = len(samples.variance) > 1
+    axes = np.eye(len(pilot), dtype=np.float32) if joint else principal_axes(pilot)[1]
     least = max(step.least_side for step in passes)
     evidence = Evidence.of(rotate(axes, samples.values), samples.variance, joint, least)
     canvas = to_canvas(rotate(axes, pilot), least)
-    for turn, part in enumerate(job.part(0.05, 0.7 if survey.noisy else 1).steps(len(passes))):
-        canvas = fill_pass(mixture, canvas, evidence, passes[turn], turn, part)
-    planes = rotate(axes.T, from_canvas(canvas, pilot.shape))
-    if survey.noisy:
+    for turn, (step, part) in enumerate(zip(passes, job.steps(len(passes)), strict=True), first_turn):
+        canvas = fill_pass(mixture, canvas, evidence, step, turn, part)
+    return rotate(axes.T, from_canvas(canvas, pilot.shape))
+
+
+def _fill(mixture: Mixture, summary: Summary, samples: Observation, job: Job) -> np.ndarray:
+    pilot, channels = interpolated(samples, job.part(0, 0.05)), len(samples.values)
+    joint, frames = len(samples.variance) > 1, pilot[0, ..., 0, 0].size
+    if len(summary.outer) == 2 and frames > 1:
+        pilot, job = _swept(pilot, samples, job.part(0.05, 0.5)), job.part(0.5, 1)
+    passes = plan(job.effort, summary, channels if joint else 1, frames)
+    planes = _run_passes(mixture, passes, pilot, samples, 0, job.part(0.05, 0.7 if summary.noisy else 1))
+    if summary.noisy:
         return _remove_leftover_noise(planes, samples, job.part(0.7, 1))
     return planes + (pilot - planes) * np.where(_near_samples(samples.known), 0, np.float32(LINEAR_SHARE))
 
 
-def _fill_few_at_a_time(mixture: Mixture, survey: Survey, samples: Observation, job: Job) -> np.ndarray:
-    groups = np.array_split(np.arange(survey.channels), -(-survey.channels // MOST_JOINT))
+def refined(pilot: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
+    """A still from groups of the patches that are alike in `pilot`, a good estimate of another kind."""
+    joint = len(samples.variance) > 1
+    passes = plan_refinement(job.effort, float(samples.known.mean()), len(pilot) if joint else 1)
+    return _run_passes(shipped(Mixture, False), passes, pilot, samples, 1, job)
+
+
+def _fill_few_at_a_time(mixture: Mixture, summary: Summary, samples: Observation, job: Job) -> np.ndarray:
+    groups = np.array_split(np.arange(summary.channels), -(-summary.channels // MOST_JOINT))
     parts = zip(groups, job.steps(len(groups)), strict=True)
-    return np.concatenate(
-        [_fill(mixture, survey, Observation(samples.values[g], samples.variance[g]), part) for g, part in parts]
-    )
+    return np.concatenate([_fill(mixture, summary, samples.channels(g), part) for g, part in parts])
 
 
 def _fill_spectra(samples: Observation, job: Job) -> np.ndarray:
@@ -98,14 +111,22 @@ def _fill_spectra(samples: Observation, job: Job) -> np.ndarray:
     )
 
 
+def _fill_any(mixture: Mixture, summary: Summary, samples: Observation, job: Job) -> np.ndarray:
+    if len(samples.variance) == 1 or summary.channels <= MOST_JOINT:
+        return _fill(mixture, summary, samples, job)
+    if summary.channels > 2 * MOST_JOINT and summary.rate * summary.channels >= BANDS_FOR_A_SPECTRUM:
+        return _fill_spectra(samples, job)
+    return _fill_few_at_a_time(mixture, summary, samples, job)
+
+
 @dataclass(frozen=True)
-class Adaptive:
+class GMM:
     """Each patch takes its mean given its known values, under a Gaussian learnt from patches like it."""
 
-    def fit(self, survey: Survey, job: Job) -> Fitted:
-        mixture = choose_prior(job.prior, Mixture, survey.channels, joint=False)
-        if survey.shared or survey.channels <= MOST_JOINT:
-            return Fitted(partial(_fill, mixture, survey), HALO)
-        if survey.channels > 2 * MOST_JOINT and survey.rate * survey.channels >= BANDS_FOR_A_SPECTRUM:
-            return Fitted(_fill_spectra, HALO)
-        return Fitted(partial(_fill_few_at_a_time, mixture, survey), HALO)
+    halo: ClassVar[int] = 24
+
+    def fit(self, summary: Summary, job: Job) -> Apply:
+        mixture = choose_prior(summary.prior, Mixture, summary.channels, joint=False)
+        # The crops stay behind when the method is sent to a worker.
+        summary = replace(summary, crops=tuple)
+        return partial(with_even_noise, partial(on_device, partial(_fill_any, mixture, summary)))

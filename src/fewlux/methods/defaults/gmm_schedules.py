@@ -1,10 +1,10 @@
-"""The passes that the default method makes, for each effort and density of samples."""
+"""The passes that the Gaussian mixture makes, for each effort and density of samples."""
 
 from dataclasses import replace
 from typing import Any
 
 from fewlux.kernels.matching import Search
-from fewlux.methods.samples import Survey
+from fewlux.methods.base import Summary
 from fewlux.priors.mixture import SIDE
 from fewlux.priors.mixture_fill import Pass
 
@@ -58,6 +58,12 @@ def _plan_still(effort: str, rate: float, joint_channels: int, noisy: bool) -> l
     return [*first, first[-1], *groups, *last, *blend]
 
 
+def plan_refinement(effort: str, rate: float, joint_channels: int) -> list[Pass]:
+    """The passes that start from the network's estimate, which has found the structure already."""
+    groups = [step for step in _plan_still(effort, rate, joint_channels, noisy=False) if step.search]
+    return groups if effort != "balanced" else [groups[0], groups[1], groups[-1]]
+
+
 def _plan_sequence(effort: str, rate: float, joint_channels: int, noisy: bool, frames: int) -> list[Pass]:
     """Patches several frames deep first find their motion, and then their like in the frames around."""
     density, reach = rate * joint_channels, 1.0 if noisy else 1.5
@@ -93,9 +99,9 @@ def _plan_views(effort: str, rate: float, joint_channels: int, noisy: bool, view
     return [single, *rounds[: 2 if rate < 0.25 else None]]
 
 
-def plan(effort: str, survey: Survey, joint_channels: int, frames: int) -> list[Pass]:
+def plan(effort: str, summary: Summary, joint_channels: int, frames: int) -> list[Pass]:
     """The passes for a tile with this many frames or views."""
-    arguments = effort, survey.rate, joint_channels, survey.noisy
+    arguments = effort, summary.rate, joint_channels, summary.noisy
     if frames == 1:
         return _plan_still(*arguments)
-    return (_plan_views if len(survey.outer) == 2 else _plan_sequence)(*arguments, frames)
+    return (_plan_views if len(summary.outer) == 2 else _plan_sequence)(*arguments, frames)

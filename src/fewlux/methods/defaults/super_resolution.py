@@ -1,17 +1,23 @@
-"""The default for `upscale`: half-quadratic splitting around the non-local prior, and motion in a clip."""
+"""The default of `upscale`: plug-and-play half-quadratic splitting, with motion in a clip."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from fewlux.core.channels import rotate
 from fewlux.core.job import Job
 from fewlux.kernels.matching import Search
-from fewlux.methods.decimated import Decimated, falling
+from fewlux.methods.base import Summary
+from fewlux.methods.decimated import Decimated, Upscale, falling
+from fewlux.methods.defaults.aliasing import hedged
+from fewlux.priors.base import Noisy, Prior
+from fewlux.priors.function import FunctionPrior
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Pass, denoise_pass
 from fewlux.priors.moving_frames import MovingFrames
+from fewlux.priors.network import Network
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
-from fewlux.priors.store import choose_prior
 
 STEEPNESS = 2.4
 # Sigma ends no lower than this many times the noise.
@@ -75,43 +81,89 @@ PLANS = {
 }
 
 
-def _by_mixture(planes: np.ndarray, variance: np.ndarray, turn: int, job: Job) -> np.ndarray:
-    mixture = choose_prior(job.prior, Mixture, len(planes), joint=False)
-    return denoise_pass(mixture, planes, planes, variance, MIXTURE_PASS, turn, job)
+# For each effort: the turns, the first and the last sigma, and the turns at which groups have their say too.
+NETWORK_PLANS = {
+    "fast": (3, 0.08, 0.02, ()),
+    "balanced": (5, 0.1, 0.015, ()),
+    "best": (16, 0.13, 0.01, range(4, 16)),
+}
+
+
+def _by_groups(mixture: Mixture | None, problem: Decimated, job: Job) -> np.ndarray:
+    frames = problem.small[0, ..., 0, 0].size
+    plan = PLANS[job.effort].for_clips() if frames > 1 else PLANS[job.effort]
+    sigmas = falling(plan.first_sigma, plan.last_sigma, NOISE_MARGIN * problem.noise, plan.turns)
+    parts = job.steps(plan.turns)
+    motion = MovingFrames(frames, plan.reach) if problem.small.ndim == 4 and frames > 1 else None
+
+    def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
+        part, sigma = next(parts), sigmas[turn]
+        if motion and turn in plan.motion_turns:
+            motion.follow(planes[0], job.quiet)
+        if motion and motion.flows:
+            merged = motion.merged(
+                planes, float(np.hypot(LEAST_TOLERANCE, TOLERANCE_SHARE * sigma)), job.quiet
+            )
+            planes = replace(problem, noise=problem.weighted_noise).fitted(merged, sigma)
+        if mixture is not None and turn % MIXTURE_PERIOD == 0:
+            return denoise_pass(mixture, planes, planes, variance, MIXTURE_PASS, turn, part)[np.newaxis]
+        grouping = plan.groupings[turn % len(plan.groupings)]
+        # Where nothing moves, groups across frames fill with copies, so they take alternate turns.
+        if frames > 1 and turn % 2 == 0 and turn >= plan.motion_turns[0]:
+            grouping = replace(grouping, search=ACROSS_FRAMES)
+        some = planes[:1] if plan.thrifty and turn % 2 == 0 and problem.noise < FAINT_NOISE else planes
+        some[:] = shrink_groups(some, variance, some, grouping, STEEPNESS, turn, part)
+        return planes[np.newaxis]
+
+    return problem.split(problem.interpolated(), denoise, sigmas)
+
+
+def _by_prior(prior: Prior, problem: Decimated, job: Job) -> np.ndarray:
+    """A user's function sees the channels as they were."""
+    plan = PLANS[job.effort]
+    parts = job.steps(plan.turns)
+
+    def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
+        clean = prior.denoise(Noisy(rotate(problem.axes.T, planes), variance, turn=turn), next(parts))
+        return rotate(problem.axes, clean)[np.newaxis]
+
+    sigmas = falling(plan.first_sigma, plan.last_sigma, NOISE_MARGIN * problem.noise, plan.turns)
+    return problem.split(problem.interpolated(), denoise, sigmas)
+
+
+def _by_network(network: Network, problem: Decimated, job: Job) -> np.ndarray:
+    turns, first, last, with_groups = NETWORK_PLANS[job.effort]
+    parts, groupings = job.steps(turns), PLANS[job.effort].groupings
+
+    def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
+        part = next(parts)
+        clean = network.denoise(Noisy(planes, variance, turn=turn), part.quiet)
+        if turn in with_groups:
+            grouping = groupings[turn % len(groupings)]
+            clean = (clean + shrink_groups(planes, variance, planes, grouping, STEEPNESS, turn, part)) / 2
+        return clean[np.newaxis]
+
+    return problem.split(
+        problem.interpolated(), denoise, falling(first, last, NOISE_MARGIN * problem.noise, turns)
+    )
 
 
 @dataclass(frozen=True)
 class Splitting:
     """Alternates the exact data step with shrinking groups of similar patches, ever more gently."""
 
-    def enlarge(self, problem: Decimated, job: Job) -> np.ndarray:
-        plan, noise, quiet = PLANS[job.effort], problem.weighted_noise, replace(job, progress=None)
-        frames = problem.small[0, ..., 0, 0].size
-        plan = plan.for_clips() if frames > 1 else plan
-        sigmas = falling(plan.first_sigma, plan.last_sigma, NOISE_MARGIN * problem.noise, plan.turns)
-        parts = job.steps(plan.turns)
-        motion = MovingFrames(frames, plan.reach) if problem.small.ndim == 4 and frames > 1 else None
+    def fit(self, summary: Summary, job: Job) -> Upscale:
+        return hedged(partial(_by_groups, summary.prior), summary)
 
-        def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
-            part, grouping, sigma = (
-                next(parts),
-                plan.groupings[turn % len(plan.groupings)],
-                sigmas[turn],
-            )
-            if motion and turn in plan.motion_turns:
-                motion.follow(planes[0], quiet)
-            if motion and motion.flows:
-                merged = motion.merged(
-                    planes, float(np.hypot(LEAST_TOLERANCE, TOLERANCE_SHARE * sigma)), quiet
-                )
-                planes = replace(problem, noise=noise).fitted(merged, sigma)
-            if job.prior is not None and turn % MIXTURE_PERIOD == 0:
-                return _by_mixture(planes, variance, turn, part)[np.newaxis]
-            # Where nothing moves, groups across frames fill with copies, so they take alternate turns.
-            if frames > 1 and turn % 2 == 0 and turn >= plan.motion_turns[0]:
-                grouping = replace(grouping, search=ACROSS_FRAMES)
-            some = planes[:1] if plan.thrifty and turn % 2 == 0 and problem.noise < FAINT_NOISE else planes
-            some[:] = shrink_groups(some, variance, some, grouping, STEEPNESS, turn, part)
-            return planes[np.newaxis]
 
-        return problem.split(problem.interpolated(), denoise, sigmas)
+@dataclass(frozen=True)
+class SuperResolution:
+    """Alternates the exact data step with the network. A clip takes the groups, which follow its motion."""
+
+    def fit(self, summary: Summary, job: Job) -> Upscale:
+        prior = summary.prior
+        if isinstance(prior, FunctionPrior):
+            return hedged(partial(_by_prior, prior), summary)
+        if isinstance(prior, Network) or (prior is None and np.prod(summary.outer) == 1):
+            return hedged(partial(_by_network, prior or Network()), summary)
+        return Splitting().fit(summary, job)

@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from fewlux.core.errors import InputError, require_whole
 from fewlux.core.job import Job
 from fewlux.kernels.canvas import from_canvas, to_canvas
-from fewlux.methods.decimated import Decimated, falling
+from fewlux.methods.base import Summary
+from fewlux.methods.decimated import Decimated, Upscale, falling
+from fewlux.methods.defaults.aliasing import hedged
 from fewlux.priors.collaborative import deblurred, sharpened
 from fewlux.priors.sparse_domains import LEAST_SIDE, Pull, SparseDomains
 from fewlux.priors.store import choose_prior
@@ -59,21 +62,24 @@ class _Selection(ABC):
     def _pull(self, domains: SparseDomains, estimate: np.ndarray, error: float, job: Job) -> Pull:
         """The non-local term, until the next renewal."""
 
-    def enlarge(self, problem: Decimated, job: Job) -> np.ndarray:
-        prior = choose_prior(job.prior, Subdictionaries, len(problem.small), joint=False)
+    def fit(self, summary: Summary, job: Job) -> Upscale:
+        prior = choose_prior(summary.prior, Subdictionaries, summary.channels, joint=False)
+        return hedged(partial(self._upscale, prior), summary)
+
+    def _upscale(self, prior: Subdictionaries, problem: Decimated, job: Job) -> np.ndarray:
         each = problem.planes()
 
-        def enlarged(index: int) -> np.ndarray:
-            return self._enlarge_plane(
+        def upscaled(index: int) -> np.ndarray:
+            return self._upscale_plane(
                 each[index], prior, job.part(index / len(each), (index + 1) / len(each))
             )
 
         return np.reshape(
-            list(job.map(enlarged, range(len(each)))), (*problem.small.shape[:-2], *problem.sensing.shape)
+            list(job.map(upscaled, range(len(each)))), (*problem.small.shape[:-2], *problem.sensing.shape)
         )
 
-    def _enlarge_plane(self, problem: Decimated, prior: Subdictionaries, whole: Job) -> np.ndarray:
-        job = replace(whole, progress=None)
+    def _upscale_plane(self, problem: Decimated, prior: Subdictionaries, whole: Job) -> np.ndarray:
+        job = whole.quiet
         errors = falling(FIRST_ERROR, LAST_ERROR, problem.noise, self.iterations or ITERATIONS[job.effort])
         selected: list[tuple[SparseDomains, Pull, Pull]] = []
 

@@ -3,17 +3,21 @@
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from fewlux.core.arrays import beside, namespace, scipy_for
+from fewlux.core.arrays import beside, namespace
 from fewlux.core.errors import InputError, require_whole
 from fewlux.core.job import EFFORTS, Job
+from fewlux.core.observation import Apply, Observation
 from fewlux.kernels.canvas import from_canvas, to_canvas
-from fewlux.methods.samples import Fitted, Observation, Survey
+from fewlux.methods.base import Summary
+from fewlux.methods.stages.device import on_device
+from fewlux.methods.stages.photons import with_even_noise
 from fewlux.priors.ensemble import FOLDINGS, Ensemble
 from fewlux.priors.ensemble_fill import fill_with_ensemble
+from fewlux.priors.interpolation import interpolated, share_brightness
 from fewlux.priors.store import choose_prior
 
 if TYPE_CHECKING:
@@ -25,19 +29,6 @@ FIRST_WIDTHS = {"image": 0.15, "video": 0.15, "lightfield": 0.3}
 SHARED_WIDTH = 0.06
 # By effort.
 STRIDES = {"image": (4, 2, 1), "video": (8, 4, 2), "lightfield": (5, 3, 2)}
-
-
-def share_brightness(planes: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
-    """A better start for colours that were interpolated apart: all take the detail that any one saw."""
-    gaussian_filter = scipy_for(planes, "ndimage").gaussian_filter
-    seen = samples.known.sum(axis=0, keepdims=True, dtype=np.float32)
-    for _ in range(2):
-        brightness = planes.mean(axis=0)
-        planes = brightness + gaussian_filter(planes - brightness, 1.5, axes=(-2, -1))
-        missed = np.where(samples.known, samples.values - planes, 0).sum(axis=0) / np.maximum(seen, 1)
-        detail = Observation(missed, np.where(seen, 0, np.inf)).interpolated(job)
-        planes = np.where(samples.known, samples.values, planes + detail)
-    return planes
 
 
 @dataclass(frozen=True)
@@ -64,6 +55,8 @@ class Subspace:
         ``"omp"``.
     """
 
+    halo: ClassVar[int] = 24
+
     stride: int | None = None
     tolerance: float = 1e-4
     rounds: int = 3
@@ -85,30 +78,30 @@ class Subspace:
         from fewlux.methods.miandji.subspace_blocks import recover_blocks
 
         return recover_blocks(
-            problem, choose_prior(job.prior, Ensemble, len(problem.values), False), self.solver, job
+            problem, choose_prior(problem.prior, Ensemble, len(problem.values), False), self.solver, job
         )
 
-    def fit(self, survey: Survey, job: Job) -> Fitted:
+    def fit(self, summary: Summary, job: Job) -> Apply:
         if self.solver != "sl0":
             raise InputError(f"inpaint runs SL0; for {self.solver}, use recover with sensing.Pixels(known)")
-        layout = list(FOLDINGS)[len(survey.outer)] if np.prod(survey.outer) > 1 else "image"
-        joint = survey.channels == 3 and (layout != "image" or not survey.shared)
-        ensemble = choose_prior(job.prior, Ensemble, survey.channels, joint, layout)
+        layout = list(FOLDINGS)[len(summary.outer)] if np.prod(summary.outer) > 1 else "image"
+        joint = summary.channels == 3 and (layout != "image" or not summary.shared)
+        ensemble = choose_prior(summary.prior, Ensemble, summary.channels, joint, layout)
         if ensemble.layout not in ("image", layout):
             raise InputError(
                 f"the prior has the {ensemble.layout} layout, but the data needs the {layout} one"
             )
-        if ensemble.layout == "lightfield" and min(survey.outer) < VIEWS:
+        if ensemble.layout == "lightfield" and min(summary.outer) < VIEWS:
             raise InputError(f"subspace needs a grid of at least {VIEWS}x{VIEWS} views; 'auto' takes any")
         usual = STRIDES[ensemble.layout][EFFORTS.index(job.effort)]
         stride = usual if self.stride is None else self.stride
         require_whole("stride", stride, 1, ensemble.box.side)
-        return Fitted(partial(self._fill, ensemble, stride), halo=2 * ensemble.box.side)
+        return partial(with_even_noise, partial(on_device, partial(self._fill, ensemble, stride)))
 
     def _fill(self, ensemble: Ensemble, stride: int, samples: Observation, job: Job) -> np.ndarray:
         first, first_width = interpolated(samples, job.part(0, 0.05)), FIRST_WIDTHS[ensemble.layout]
         if ensemble.box.channels == len(samples.variance) == 3:
-            first, first_width = share_brightness(first, samples, job.part(0.05, 0.05)), SHARED_WIDTH
+            first, first_width = share_brightness(first, samples.known, job.quiet), SHARED_WIDTH
         variance = np.broadcast_to(samples.variance, first.shape)
         if ensemble.layout == "lightfield":
             spans = (

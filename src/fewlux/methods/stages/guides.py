@@ -5,7 +5,7 @@ what that leaves over, after Kiku, Monno, Tanaka and Okutomi, "Residual Interpol
 Demosaicking".
 """
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,19 +13,13 @@ from scipy.ndimage import gaussian_filter
 
 from fewlux.core.job import Job
 from fewlux.core.neighbourhoods import cells, from_cells, spacing
+from fewlux.core.noise_model import NoiseModel
 from fewlux.core.observation import Apply, Observation
 
 # Changes in a guide below this share of its whole variance count for little, more so with few samples.
 RIDGE, RIDGE_A_SAMPLE = 0.03, 1.0
 # The pixels over which a ramp rises as much as a guide usually varies.
 RAMP = 16
-
-
-@dataclass(frozen=True)
-class GuidedSamples(Observation):
-    """Samples with complete `guides`, ``(any, ..., y, x)``, in their own units."""
-
-    guides: np.ndarray
 
 
 def _standardised(guide: np.ndarray) -> np.ndarray:
@@ -66,7 +60,7 @@ def _fitted(values: np.ndarray, known: np.ndarray, guides: np.ndarray) -> np.nda
 
 def without_guided_part(samples: Observation, job: Job) -> tuple[Observation, np.ndarray]:
     """What the guides of `samples` do not explain, and what they do."""
-    assert isinstance(samples, GuidedSamples)
+    assert samples.guides is not None
     guides, explained = np.stack(list(map(_standardised, samples.guides))), np.empty_like(samples.values)
 
     def fit(index: Any) -> None:
@@ -74,7 +68,10 @@ def without_guided_part(samples: Observation, job: Job) -> tuple[Observation, np
         explained[part] = _fitted(samples.values[part], samples.known[index], guides[:, *index[1:]])
 
     job.run(fit, list(np.ndindex(samples.known.shape[:-2])))
-    return Observation(np.where(samples.known, samples.values - explained, 0), samples.variance), explained
+    rest = np.where(samples.known, samples.values - explained, 0)
+    return replace(
+        samples, values=rest, noise=NoiseModel(covariance=samples.noise.covariance), guides=None
+    ), explained
 
 
 def with_guides(apply: Apply, samples: Observation, job: Job) -> np.ndarray:

@@ -7,7 +7,9 @@ import numpy as np
 from fewlux.core.channels import rotate
 from fewlux.core.job import Job
 from fewlux.core.neighbourhoods import bell, filtered, local_mean, spacing
+from fewlux.core.noise_model import NoiseModel
 from fewlux.core.observation import Apply, Observation
+from fewlux.core.tones import compress, slope
 
 # Passes no cubic along either axis, and so no edge that runs along one.
 FOURTH_DIFFERENCE = np.array([1.0, -4, 6, -4, 1])
@@ -80,9 +82,28 @@ def local_variance(samples: Observation) -> tuple[np.ndarray, np.ndarray]:
     return mix, np.where(measured, variance, samples.variance)
 
 
+def sample_variance(samples: Observation) -> np.ndarray:
+    """That of each sample's noise, on the scale of its value, however the observation knows it."""
+    if not samples.relative:
+        return samples.variance
+    mix, variance = local_variance(
+        replace(samples, values=compress(samples.values)) if samples.radiance else samples
+    )
+    variance = variance * np.square(np.linalg.inv(mix)).sum(axis=1).reshape(-1, *[1] * (variance.ndim - 1))
+    if not samples.radiance:
+        return variance
+    return variance / np.square(slope(np.maximum(samples.values, np.where(samples.known, variance, 0))))
+
+
 def with_local_noise(apply: Apply, samples: Observation, job: Job) -> np.ndarray:
     """`apply`, for samples whose variances are only in proportion to the true ones."""
     mix, variance = local_variance(samples)
     caution = np.float32(CAUTION["complete" if spacing(samples.known) == 1 else "sparse"])
-    whitened = replace(samples, values=rotate(mix, samples.values), variance=caution * variance)
+    whitened = replace(
+        samples,
+        values=rotate(mix, samples.values),
+        variance=caution * variance,
+        noise=NoiseModel(),
+        relative=False,
+    )
     return rotate(np.linalg.inv(mix), apply(whitened, job))

@@ -1,24 +1,21 @@
 """Rebuilding linear light, whose values span orders of magnitude.
 
-A method sees the samples through a curve that is a square root in the shadows and a logarithm in the lights.
-Blending there loses light at bright edges and in noise, which is put back afterwards.
+A method sees the samples through a curve. Blending there loses light at bright edges and in noise, which is put
+back afterwards.
 """
 
 from dataclasses import replace
-from math import log1p
 
 import numpy as np
 
 from fewlux.core.job import Job
-from fewlux.methods.stages.local_noise import precisions
 from fewlux.core.neighbourhoods import cell_sums, extreme, filtered, from_cells, local_mean, spacing
+from fewlux.core.noise_model import NoiseModel
 from fewlux.core.observation import Apply, Observation
+from fewlux.core.tones import BRIGHTEST, compress, expand, slope
+from fewlux.methods.stages.local_noise import precisions
+from fewlux.priors.interpolation import interpolated
 
-# Where the curve bends, relative to an image's median radiance.
-KNEE = 0.5
-BRIGHTEST = 1e15
-# Values whose negative part is more than this share of the positive are not light.
-MOST_NEGATIVE = 0.05
 # A firefly is this many times as bright as the dozen or so samples round it, put together.
 FIREFLY = 3.0
 OVERSHOOT = 2.0
@@ -30,30 +27,6 @@ CELL = 8
 SETTLED = 0.002
 # Lost light goes back in full only to values this far above the knee, where a gain is hard to see.
 HIGHLIGHT = 60.0
-
-
-def knee_of(values: np.ndarray) -> float | None:
-    """The radiance at which the curve bends for an image with these values, or None if they are signed."""
-    values = np.clip(values, *np.quantile(values, [0.001, 0.999], method="nearest"), dtype=np.float64)
-    light = values[values > 0]
-    if -values[values < 0].sum() > MOST_NEGATIVE * light.sum():
-        return None
-    return KNEE * float(np.median(light)) if light.size else 1.0
-
-
-def compress(radiance: np.ndarray) -> np.ndarray:
-    """The curve, for radiance in units of the knee."""
-    return np.log1p(np.sqrt(np.clip(radiance, 0, BRIGHTEST)))
-
-
-def expand(tones: np.ndarray) -> np.ndarray:
-    return np.square(np.expm1(np.clip(tones, 0, log1p(BRIGHTEST**0.5))))
-
-
-def slope(radiance: np.ndarray) -> np.ndarray:
-    """The derivative of `compress`, short of its pole at black."""
-    root = np.sqrt(np.clip(radiance, 1e-12, BRIGHTEST))
-    return 0.5 / (root * (1 + root))
 
 
 def _fireflies(values: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -96,12 +69,14 @@ def _with_lost_light(
     return estimate
 
 
-def _through_curve(apply: Apply, relative_noise: bool, samples: Observation, job: Job) -> np.ndarray:
+def _through_curve(apply: Apply, samples: Observation, job: Job) -> np.ndarray:
     variance = samples.variance
-    if not (samples.exact or relative_noise):
+    if not (samples.exact or samples.relative):
         gain = np.square(slope(np.maximum(samples.values, np.sqrt(np.where(samples.known, variance, 0)))))
         variance = variance * (gain if len(variance) > 1 else gain.mean(axis=0, keepdims=True))
-    return expand(apply(replace(samples, values=compress(samples.values), variance=variance), job))
+    noise = samples.noise if samples.relative else NoiseModel(covariance=samples.noise.covariance)
+    tones = replace(samples, values=compress(samples.values), variance=variance, noise=noise, radiance=False)
+    return expand(apply(tones, job))
 
 
 def _balanced(estimate: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
@@ -118,19 +93,19 @@ def _balanced(estimate: np.ndarray, samples: Observation, job: Job) -> np.ndarra
     return _with_lost_light(estimate, linear, np.maximum(top, estimate), samples.variance > 0)
 
 
-def in_radiance(apply: Apply, relative_noise: bool, samples: Observation, job: Job) -> np.ndarray:
-    """`apply`, for radiance in units of the knee. With `relative_noise`, variances are only in proportion."""
-    stated = not (samples.exact or relative_noise)
+def in_radiance(apply: Apply, samples: Observation, job: Job) -> np.ndarray:
+    """`apply`, for radiance in units of the knee."""
+    stated = not (samples.exact or samples.relative)
     lift = LIFT * float(np.quantile(samples.variance[samples.known], 0.1)) ** 0.5 if stated else 0.0
     given = np.where(samples.known, np.clip(samples.values, -BRIGHTEST, BRIGHTEST) + lift, 0)
     fireflies = _fireflies(given, samples.known)
     samples = replace(
         samples, values=np.where(fireflies, 0, given), variance=np.where(fireflies, np.inf, samples.variance)
     )
-    estimate = _through_curve(apply, relative_noise, samples, job)
+    estimate = _through_curve(apply, samples, job)
     if not samples.exact:
         # A stated variance may have been measured from the same samples, and would then favour the dark ones.
         estimate = _without_noise_bias(estimate, samples, samples.known if stated else precisions(samples))
     estimate = _balanced(estimate, samples, job.part(1, 1))
     # Noise of a stated size does not explain a firefly, so that stays on its own pixel.
-    return np.maximum((estimate if relative_noise else np.where(fireflies, given, estimate)) - lift, 0)
+    return np.maximum((estimate if samples.relative else np.where(fireflies, given, estimate)) - lift, 0)

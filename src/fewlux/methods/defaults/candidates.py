@@ -1,0 +1,86 @@
+"""The unlike estimates of a tile's missing pixels that the default blends. Some start from others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fewlux.core.job import Job
+from fewlux.core.neighbourhoods import local_mean, spacing
+from fewlux.core.observation import Observation
+from fewlux.priors.interpolation import interpolate, interpolated, share_brightness
+from fewlux.priors.network import Network
+
+# How many ways the network sees the image turned.
+TURNS = {"fast": 1, "balanced": 1, "best": 8}
+# A channel's contrast is evened in steps of this factor, which leaves a photograph's colours as they are.
+CONTRAST_STEP = 4.0
+
+
+def by_network(network: Network, seen: Observation, linear: np.ndarray, turns: int, job: Job) -> np.ndarray:
+    """The network's correction of the `linear` estimate, in the mean over some `turns` of the image."""
+    contrasts = np.array([plane[..., ::4, ::4].std() for plane in linear]).reshape(
+        -1, *[1] * (linear.ndim - 1)
+    )
+    steps = np.trunc(np.log((contrasts + 1e-12) / (contrasts.max() + 1e-12)) / np.log(CONTRAST_STEP))
+    gains = (CONTRAST_STEP ** -steps.clip(-8)).astype(np.float32)
+    first = linear * gains
+    if len(seen.known) > 1 and (seen.known != seen.known[:1]).any():
+        first = share_brightness(first, seen.known, job.quiet)
+    sigma = np.zeros((1, *linear.shape[1:]), np.float32)
+    if not seen.exact:
+        variance = interpolate(np.where(seen.known, seen.variance, 0), seen.known, job.quiet)
+        sigma = np.sqrt((variance * np.square(gains)).mean(axis=0, keepdims=True))
+
+    estimates = (
+        network.inpaint(first, seen.known, sigma, turn, part) for turn, part in enumerate(job.steps(turns))
+    )
+    estimate = sum(estimates, np.float32(0)) / (turns * gains)
+    # A flat channel, as an opaque alpha is, takes no detail from the others.
+    estimate = np.where(contrasts > 0, estimate, linear)
+    return np.where(seen.variance == 0, seen.values, estimate)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each is worked out when it is first asked for."""
+
+    seen: Observation
+    prior: Network
+    job: Job
+
+    @cached_property
+    def delaunay(self) -> np.ndarray:
+        return interpolated(self.seen, self.job)
+
+    @cached_property
+    def smooth(self) -> np.ndarray:
+        """The safe answer where the samples are too far apart, or too noisy, to follow the detail."""
+        return local_mean(self.delaunay, np.ones_like(self.delaunay[:1]), spacing(self.seen.known))
+
+    @cached_property
+    def network(self) -> np.ndarray:
+        return by_network(self.prior, self.seen, self.delaunay, TURNS[self.job.effort], self.job)
+
+    @cached_property
+    def patches(self) -> np.ndarray:
+        from fewlux.methods.defaults.gmm import refined
+
+        return refined(self.network, self.seen, self.job)
+
+    @cached_property
+    def _kriged(self) -> tuple[np.ndarray, np.ndarray]:
+        from fewlux.priors.kriging import krige
+
+        return krige(self.seen, self.job)
+
+    @cached_property
+    def kriging(self) -> np.ndarray:
+        return self._kriged[0]
+
+    @cached_property
+    def lattice(self) -> np.ndarray:
+        """What repeats, and the network's estimate of the rest. Defects stand out of that, and so survive."""
+        periodic = self._kriged[1]
+        rest = replace(self.seen, values=np.where(self.seen.known, self.seen.values - periodic, 0))
+        return periodic + Candidates(rest, self.prior, self.job).network

@@ -1,0 +1,157 @@
+"""The default of `inpaint`: unlike candidates, blended as samples that were held back advise."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from math import prod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fewlux.core.job import Job
+from fewlux.core.observation import Apply, Observation
+from fewlux.methods.base import Summary
+from fewlux.methods.defaults.candidates import Candidates
+from fewlux.methods.stages.photons import keeping_light
+from fewlux.priors.base import Noisy, Prior
+from fewlux.priors.function import FunctionPrior
+from fewlux.priors.interpolation import faded, interpolated
+from fewlux.priors.kriging import is_periodic, krige
+from fewlux.priors.network import Network
+from fewlux.validation.blending import Blend
+from fewlux.validation.holding_back import is_regular, weigh_by_held_back
+
+# With more channels than this, they are a spectrum, of which the network knows nothing.
+MOST_COLOURS = 4
+# The check takes this many windows, with this side in all.
+TRIALS = {"fast": (3, 96), "balanced": (4, 96), "best": (6, 128)}
+# What is right for a photograph. The check moves away from it as far as its evidence goes.
+USUAL_WEIGHTS = {
+    "fast": {"network": 1.0},
+    "balanced": {"network": 0.5, "patches": 0.5},
+    "best": {"network": 0.5, "patches": 0.5},
+}
+COSTS = {"delaunay": 1, "smooth": 1, "network": 10, "patches": 40, "kriging": 20, "lattice": 20}
+# A user's function gets this many turns, with a sigma that falls between these.
+FUNCTION_TURNS = {"fast": 8, "balanced": 20, "best": 40}
+FIRST_SIGMA, LAST_SIGMA = 0.15, 0.015
+
+
+@dataclass(frozen=True)
+class Kriging:
+    """The mean of a stationary Gaussian field whose spectrum is learnt from the samples. It suits lattices."""
+
+    halo: ClassVar[int] = 24
+
+    def fit(self, summary: Summary, job: Job) -> Apply:
+        return _by_kriging
+
+
+def _by_kriging(observation: Observation, job: Job) -> np.ndarray:
+    return krige(observation, job)[0]
+
+
+@dataclass(frozen=True)
+class Inpainting:
+    """The network, similar patches, kriging and plain interpolation, each by as much as it earns."""
+
+    halo: ClassVar[int] = 24
+
+    def fit(self, summary: Summary, job: Job) -> Apply:
+        if isinstance(summary.prior, FunctionPrior):
+            return partial(_by_function, summary.prior)
+        if not isinstance(summary.prior, Network | None):
+            return _patches(summary, job)
+        crops = [crop for crop in islice(summary.crops(), TRIALS[job.effort][0]) if not crop.known.all()]
+        regular = any(is_regular(crop.known) for crop in crops)
+        # Regular samples cannot tell a lattice from its aliases.
+        periodic = [] if regular or summary.channels > MOST_COLOURS else list(filter(is_periodic, crops))
+        if prod(summary.outer) > 1 or summary.channels > MOST_COLOURS:
+            return _fit_many_planes(summary, periodic[:1] or crops[: 1 * regular], job)
+
+        usual = USUAL_WEIGHTS[job.effort]
+        names = ["delaunay", "smooth", *usual, *["kriging", "lattice"] * bool(periodic)]
+        network = summary.prior or Network()
+        estimates = partial(_estimates, network, names)
+        trials = periodic[:1] or list(_windows(crops, job.effort))
+        return _Blended(network, weigh_by_held_back(estimates, names, trials, usual, job))
+
+
+def _patches(summary: Summary, job: Job) -> Apply:
+    # Imported here, since its kernels take a while to load.
+    from fewlux.methods.defaults.gmm import GMM
+
+    return GMM().fit(summary, job)
+
+
+def _fit_many_planes(summary: Summary, trials: Sequence[Observation], job: Job) -> Apply:
+    """Frames, views and bands tell of each other, so patches through them win unless there is a `trials` to run."""
+    patches = _patches(replace(summary, prior=None), job)
+    if not trials:
+        return patches
+    candidates: dict[str, Apply] = {"patches": patches, "delaunay": interpolated, "kriging": _by_kriging}
+
+    def estimates(observation: Observation, part: Job) -> list[np.ndarray]:
+        return [apply(observation, replace(part, effort="fast")) for apply in candidates.values()]
+
+    return Blend(candidates, weigh_by_held_back(estimates, list(candidates), trials, {"patches": 1.0}, job))
+
+
+def _windows(crops: Sequence[Observation], effort: str) -> Iterator[Observation]:
+    """The middle of each crop, or of its gaps. Few crops have larger ones, and so have few samples."""
+    count, side = TRIALS[effort]
+    for crop in crops:
+        wanted = int(
+            side * max(count / len(crops), 0.1 / crop.known.mean(), 1) ** 0.5 / (1 + (len(crops) == 1) / 3)
+        )
+        gaps = np.argwhere(~crop.known.all(axis=tuple(range(crop.known.ndim - 2))))
+        corner = np.clip(
+            gaps[len(gaps) // 2] - wanted // 2, 0, np.maximum(np.array(crop.known.shape[-2:]) - wanted, 0)
+        )
+        window = crop.cut(*(slice(start, start + wanted) for start in corner))
+        yield window if all(plane.any() for plane in window.known) else crop
+
+
+def _estimates(
+    network: Network, names: Sequence[str], observation: Observation, job: Job
+) -> list[np.ndarray]:
+    """In a trial, cheap passes stand for the full ones."""
+    candidates = Candidates(observation, network, replace(job, effort="fast"))
+    return [getattr(candidates, name) for name in names]
+
+
+@dataclass(frozen=True)
+class _Blended:
+    network: Network
+    weights: Mapping[str, float]
+
+    def __call__(self, observation: Observation, job: Job) -> np.ndarray:
+        return keeping_light(self._blend, observation, job)
+
+    def _blend(self, observation: Observation, job: Job) -> np.ndarray:
+        candidates, estimate = (
+            Candidates(observation, self.network, job.quiet),
+            np.zeros_like(observation.values),
+        )
+        for (name, weight), part in zip(
+            self.weights.items(), job.split(*map(COSTS.__getitem__, self.weights)), strict=True
+        ):
+            estimate += np.float32(weight) * getattr(candidates, name)
+            part.report(1)
+        # A lattice goes on across a gap, and nothing else does.
+        return (
+            estimate if self.weights.keys() & {"kriging", "lattice"} else faded(estimate, observation.known)
+        )
+
+
+def _by_function(prior: Prior, observation: Observation, job: Job) -> np.ndarray:
+    """Plug-and-play HQS, whose data step is a weighted mean at each sample."""
+    estimate: Any = interpolated(observation, job.quiet)
+    noise = float(observation.variance[observation.known].mean()) ** 0.5
+    sigmas = np.hypot(np.geomspace(FIRST_SIGMA, LAST_SIGMA, FUNCTION_TURNS[job.effort]), noise / 2)
+    for turn, part in enumerate(job.steps(len(sigmas))):
+        variance = np.float32(sigmas[turn] ** 2)
+        estimate += (observation.values - estimate) * (variance / (variance + observation.variance / 4))
+        estimate = prior.denoise(Noisy(estimate, float(variance), turn=turn), part)
+    return estimate

@@ -1,0 +1,61 @@
+"""Noise that grows with the signal: making it even for a method that needs that, and keeping the light."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fewlux.core.job import Job
+from fewlux.core.neighbourhoods import local_mean
+from fewlux.core.noise_model import NoiseModel
+from fewlux.core.observation import Apply, Observation
+from fewlux.noise.variance import variance_map
+
+# Light is conserved under a window of this width. A narrower one would bring noise back.
+LIGHT_WIDTH = 12
+
+
+def keeping_light(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
+    """`apply`, with whatever it lost or gained of the samples' local sum put back where the noise is."""
+    estimate, noise = apply(observation, job), observation.noise
+    if not noise.gain.any():
+        return estimate
+    # With no read noise, nothing can be darker than no light.
+    floor = np.where((noise.gain > 0) & (noise.read_noise == 0), noise.offset, -np.inf)
+    floor = floor.astype(np.float32).reshape(-1, *[1] * (estimate.ndim - 1))
+    estimate = np.maximum(estimate, floor)
+    variance, known = noise.variance(estimate), observation.known
+    lost = local_mean(observation.values - estimate, known, LIGHT_WIDTH)
+    share = lost / (local_mean(variance, known, LIGHT_WIDTH) + np.float32(1e-30))
+    return np.maximum(estimate + share * variance, floor)
+
+
+def with_even_noise(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
+    """`apply`, under the generalised Anscombe transform."""
+    if not (observation.noise.gain > 0).all():
+        return apply(observation, job)
+    return keeping_light(lambda *_: _through_anscombe(apply, observation, job), observation, job)
+
+
+def _through_anscombe(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
+    noise, known = observation.noise, observation.known
+    shape = -1, *[1] * (observation.values.ndim - 1)
+    gain = noise.gain.reshape(shape)
+    # Read noise acts as that many more photons would.
+    black = (noise.offset - noise.read_noise**2 / noise.gain).reshape(shape)
+
+    def root(values: np.ndarray | float) -> np.ndarray:
+        return 2 * np.sqrt(np.maximum((values - black) / gain, 0) + 3 / 8)
+
+    low, span = root(0), float((root(1) - root(0)).max()) or 1.0
+    factors = observation.variance / variance_map(noise, observation.values, known)
+    factors = factors[:1] if (factors == factors[:1]).all() else factors
+    values = np.where(known, (root(observation.values) - low) / span, 0).astype(np.float32)
+    even = NoiseModel(1 / span, covariance=noise.covariance)
+    roots = low + span * apply(
+        replace(observation, values=values, variance=factors / span**2, noise=even), job
+    )
+
+    # Mäkitalo and Foi's closed form of the exact unbiased inverse.
+    d, k = np.maximum(roots, 1.5**0.5), 1.5**0.5
+    photons = d * d / 4 - 1 / 8 + (k / 4 + (5 / 8 * k / d - 11 / 8) / d) / d
+    return (black + gain * photons).astype(np.float32)

@@ -1,0 +1,40 @@
+"""Writes the networks' ONNX graphs, without their weights: ``python -m fewlux.training.graphs``."""
+
+import inspect
+import io
+
+import onnx
+import torch
+
+from fewlux.core.archive import SHIPPED
+from fewlux.training.networks import Denoiser, Inpainter
+
+
+def write_graph(network: torch.nn.Module, *example: torch.Tensor) -> None:
+    # The exporter merges weights that are equal, as many are before training.
+    for parameter in network.parameters():
+        torch.nn.init.normal_(parameter)
+    names = list(inspect.signature(network.forward).parameters)
+    sides = {name: {2: "y", 3: "x"} for name, each in zip(names, example, strict=True) if each.ndim == 4}
+    exported = io.BytesIO()
+    torch.onnx.export(
+        network.eval(),
+        example,
+        exported,  # type: ignore[arg-type]
+        input_names=names,
+        output_names=["planes"],
+        dynamic_axes=sides | {"planes": {2: "y", 3: "x"}},
+        opset_version=18,
+        dynamo=False,
+    )
+    model = onnx.load_from_string(exported.getvalue())
+    for tensor in model.graph.initializer:
+        onnx.external_data_helper.set_external_data(tensor, "weights")
+        tensor.ClearField("raw_data")
+    (SHIPPED / f"{type(network).__name__.lower()}.onnx").write_bytes(model.SerializeToString())
+
+
+if __name__ == "__main__":
+    colours, plane = torch.ones(1, 3, 32, 32), torch.ones(1, 1, 32, 32)
+    write_graph(Denoiser(), colours, colours.clone(), torch.ones(1, 3, 15))
+    write_graph(Inpainter(), colours, colours.clone(), plane)

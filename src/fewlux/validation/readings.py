@@ -1,0 +1,94 @@
+"""Readings that are held back, so that they can judge what was rebuilt from the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import scipy.fft
+import scipy.optimize
+
+from fewlux.sensing.base import Sensing
+
+# One reading in this many is held back: more of a small set, though never over a tenth, and fewer of a large.
+ONE_IN, FEWEST_WANTED, MOST_WANTED = 25, 100, 1000
+# Fewer readings than this leave too little to hold back.
+FEWEST_READINGS = 30
+# A candidate joins a blend only if it would have this share, since a smaller one is mostly chance.
+LEAST_SHARE = 0.2
+
+
+def typical_images(shape: tuple[int, ...], count: int, random: np.random.Generator) -> np.ndarray:
+    """Random fields with no mean, and the spectrum of a photograph. All frames of one are the same."""
+    down, across = np.ogrid[: shape[-2], : shape[-1]]
+    side = max(shape[-2:])
+    frequency = np.hypot(down * (side / shape[-2]), across * (side / shape[-1]), dtype=np.float32)
+    spectra = random.choice(np.array([-1, 1], np.float32), (count, *shape[-2:])) / (frequency + 1)
+    spectra[:, 0, 0] = 0
+    frames = scipy.fft.idctn(spectra, axes=(1, 2), norm="ortho")
+    return np.broadcast_to(frames.reshape(count, *(1,) * (len(shape) - 2), *shape[-2:]), (count, *shape))
+
+
+@dataclass(frozen=True)
+class HeldBack:
+    """Of the ``(c, count)`` `values` that `sensing` took, those that `kept` does not mark."""
+
+    sensing: Sensing
+    values: np.ndarray
+    kept: np.ndarray
+
+    @classmethod
+    def like_the_gaps(cls, sensing: Sensing, values: np.ndarray, seed: int) -> Self:
+        """From the third of the patterns that see least of a typical image, as unmeasured ones would."""
+        random = np.random.default_rng([seed, 2])
+        images = typical_images(sensing.shape, 3, random)
+        flat = sensing.forward(np.full(sensing.shape, images[0].std()))
+        power = np.mean(sensing.forward(images) ** 2, axis=0) + (flat - np.median(flat)) ** 2
+        weakest = np.argpartition(power, sensing.count // 3)[: sensing.count // 3]
+        count = min(max(sensing.count // ONE_IN, FEWEST_WANTED), MOST_WANTED, sensing.count // 10)
+        return cls._without(sensing, values, random.choice(np.sort(weakest), count, replace=False))
+
+    @classmethod
+    def at_random(cls, sensing: Sensing, values: np.ndarray, seed: int) -> Self:
+        """A tenth of all the readings."""
+        random = np.random.default_rng([seed, 3])
+        return cls._without(sensing, values, random.choice(sensing.count, sensing.count // 10, replace=False))
+
+    @classmethod
+    def _without(cls, sensing: Sensing, values: np.ndarray, rows: np.ndarray) -> Self:
+        kept = np.ones(sensing.count, bool)
+        kept[rows] = False
+        return cls(sensing, values, kept)
+
+    @cached_property
+    def rest(self) -> Sensing:
+        """The operator that takes the other readings."""
+        return self.sensing.keep(self.kept)
+
+    def predicted(self, planes: np.ndarray) -> np.ndarray:
+        return self.sensing.forward(planes)[..., ~self.kept].astype(float)
+
+    def misses(self, planes: np.ndarray) -> np.ndarray:
+        return self.values[:, ~self.kept] - self.predicted(planes)
+
+    def error(self, planes: np.ndarray) -> float:
+        """The mean square by which `planes` miss these readings."""
+        return float(np.mean(self.misses(planes) ** 2))
+
+    def shares(self, candidates: Sequence[np.ndarray]) -> np.ndarray:
+        """The weights, which sum to 1, of the blend that misses least."""
+        misses = np.array([self.misses(planes).ravel() for planes in candidates])
+        misses /= np.linalg.norm(misses, axis=1).min() + 1e-30
+        # With the sum as one more equation, the solution is a multiple of the constrained one.
+        system = np.vstack([misses.T, np.ones(len(misses))])
+        weights = scipy.optimize.nnls(system, np.r_[np.zeros(misses.shape[1]), 1])[0]
+        weights[weights < min(LEAST_SHARE * weights.sum(), weights.max())] = 0
+        return weights / weights.sum()
+
+    def agreement(self, planes: np.ndarray) -> float:
+        """By how many standard errors `planes` beat chance at the signs of these readings, which have no mean."""
+        products = np.sum(self.predicted(planes) * self.values[:, ~self.kept], axis=0)
+        # The root keeps a few strong readings from having all the say.
+        votes = np.sign(products) * np.abs(products) ** 0.25
+        return float(votes.sum() / (np.linalg.norm(votes) + 1e-30))

@@ -9,11 +9,6 @@ from skimage.data import astronaut
 from fewlux.cli import main
 
 
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def run(capfd):
     """Runs a command line that must succeed in silence on stderr, and returns what it printed."""
@@ -43,6 +38,12 @@ def refused(capfd):
         return err
 
     return command
+
+
+@pytest.fixture
+def no_work(monkeypatch):
+    """Fails the test if any task begins."""
+    monkeypatch.setattr("fewlux.tiling.task.TiledTask.survey", lambda *_: pytest.fail("the work began"))
 
 
 @pytest.fixture(scope="session")

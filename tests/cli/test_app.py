@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import warnings
 from importlib.metadata import version
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import pytest
 import fewlux
 from fewlux.cli import main
 from fewlux.methods.table import METHODS
+from fewlux.tiling.task import TiledTask
 
 INPAINT = "inpaint samples.png --known known.png --method delaunay"
 
@@ -76,8 +78,7 @@ def test_bad_usage_is_one_line(known, refused, line, cause):
         ("-o a.png --report r.png", "must end in .html"),
     ],
 )
-def test_outputs_are_checked_before_the_work(known, refused, monkeypatch, outputs, cause):
-    monkeypatch.setattr(fewlux, "inpaint", lambda *_, **__: pytest.fail("the work began"))
+def test_outputs_are_checked_before_the_work(known, refused, no_work, outputs, cause):
     assert cause in refused(f"{INPAINT} {outputs}")
 
 
@@ -106,7 +107,7 @@ def test_names_print_as_typed(known, run, refused):
 
 
 def test_running_out_of_memory_is_one_line(known, refused, monkeypatch):
-    monkeypatch.setattr(fewlux, "inpaint", lambda *_, **__: bytearray(2**62))
+    monkeypatch.setattr("fewlux.tiling.task.TiledTask.survey", lambda *_: bytearray(2**62))
     assert "not enough memory" in refused(f"{INPAINT} -o a.png")
 
 
@@ -142,8 +143,21 @@ def test_an_empty_argument_is_not_the_current_folder(known, refused):
     assert "is empty" in refused(f"{INPAINT} --force -o", "")
 
 
-@pytest.mark.parametrize("shape", ["4 8", "4x8"])
+@pytest.mark.parametrize("shape", [" 4 8", " 4x8", "=4x8"])
 def test_a_shape_is_spelt_either_way(run, shape):
-    assert "of 4x8" in run(f"suggest --shape {shape} --count 3 -o a.png")
+    assert "of 4x8" in run(f"suggest --shape{shape} --count 3 -o a.png")
     Path("rows.csv").write_text("0\n1\n2\n")
-    assert "4x8 (yx)" in run(f"recover rows.csv --shape {shape} --rows rows.csv -o a.tif --method tv")
+    assert "4x8 (yx)" in run(f"recover rows.csv --shape{shape} --rows rows.csv -o a.tif --method tv")
+
+
+def test_a_warning_is_one_line_and_is_given_once(known, monkeypatch, capfd):
+    survey = TiledTask.survey
+
+    def doubtful(*arguments):
+        for _ in range(2):
+            warnings.warn("the readings do not\nfit", stacklevel=1)
+        return survey(*arguments)
+
+    monkeypatch.setattr(TiledTask, "survey", doubtful)
+    assert main(f"{INPAINT} -o a.png".split()) == 0
+    assert capfd.readouterr().err.splitlines() == ["fewlux: warning: the readings do not fit"]

@@ -14,9 +14,8 @@ from PIL import Image
 from skimage.metrics import peak_signal_noise_ratio
 
 import fewlux
-from fewlux.cli.running.streaming import stream
-from fewlux.tiling.plan import FRAME_HALO, TILE_FRAMES
-from fewlux.io import Metadata, open_source, outline_of
+from fewlux.io import Metadata
+from fewlux.tiling.plan import TILE_FRAMES
 
 QUICK = "--method delaunay --threads 1"
 LONG = 2 * TILE_FRAMES + 5
@@ -45,12 +44,6 @@ def views(photograph):
     return field
 
 
-def assert_same(streamed, whole, known):
-    """Each window has its own units, so a rebuilt value halfway between two levels may round either way."""
-    assert_array_equal(streamed[known], whole[known], strict=True)
-    assert_allclose(streamed.astype(int), whole, atol=1)
-
-
 def test_every_way_to_store_a_clips_mask_gives_the_librarys_result(run, clip, masks):
     expected = fewlux.inpaint(clip, masks, method="delaunay", axes="tyxc")
     np.save("known.npy", masks)
@@ -60,7 +53,7 @@ def test_every_way_to_store_a_clips_mask_gives_the_librarys_result(run, clip, ma
     fewlux.write("known.mkv", np.stack([masks] * 3, axis=-1), axes="tyxc")
     for mask in Path().glob("known*"):
         line = run(f"inpaint truth.mkv --known {mask} -o out.mp4 --force {QUICK}")
-        assert_same(fewlux.read("out.mp4").array, expected, masks)
+        assert_array_equal(fewlux.read("out.mp4").array, expected, strict=True)
     assert f"{LONG}x17x21x3 (tyxc) uint8, 12 frames a second; {100 * masks.mean():.1f} % known" in line
 
 
@@ -69,7 +62,7 @@ def test_one_mask_serves_every_frame(run, clip, masks, output):
     Image.fromarray(~masks[0]).save("missing.png")
     run(f"inpaint truth.mkv --missing missing.png -o {output} {QUICK}")
     expected = fewlux.inpaint(clip, masks[0], method="delaunay", axes="tyxc")
-    assert_same(fewlux.read(output, axes="tyxc").array, expected, np.broadcast_to(masks[0], masks.shape))
+    assert_array_equal(fewlux.read(output, axes="tyxc").array, expected, strict=True)
 
 
 def test_stretches_with_nothing_missing_or_nothing_known(run):
@@ -79,7 +72,8 @@ def test_stretches_with_nothing_missing_or_nothing_known(run):
     holes[:30] = holes[90:140] = holes[155:165] = holes[175:195] = np.nan
     np.save("in.npy", holes)
     run(f"inpaint in.npy --axes tyx -o out.npy {QUICK}")
-    assert_allclose(np.load("out.npy"), np.maximum(truth, 30), atol=0.01)
+    assert_array_equal(np.load("out.npy"), fewlux.inpaint(holes, axes="tyx", method="delaunay"))
+    assert_allclose(np.load("out.npy")[150:], truth[150:], atol=0.01)
 
 
 def test_noise_is_estimated_once_and_removed_throughout(run, clip):
@@ -129,8 +123,7 @@ def test_a_light_field_comes_back_under_its_own_names(run, views):
         ("views --missing-value 0 -o views/input_Cam000.png --force", "inside an input folder"),
     ],
 )
-def test_bad_input_is_refused_before_the_work(refused, monkeypatch, masks, views, line, cause):
-    monkeypatch.setattr(fewlux, "inpaint", lambda *_, **__: pytest.fail("the work began"))
+def test_bad_input_is_refused_before_the_work(refused, no_work, masks, views, line, cause):
     np.save("known.npy", masks)
     np.save("short.npy", masks[:5])
     np.save("late.npy", np.concatenate([masks[:-1] * 255, masks[-1:] * 100]))
@@ -139,23 +132,23 @@ def test_bad_input_is_refused_before_the_work(refused, monkeypatch, masks, views
     assert cause in refused(f"inpaint {line}")
 
 
-def test_streaming_shows_each_frame_its_neighbours_and_may_change_its_size():
-    def work(frames, progress):
-        nearby = np.roll(frames, FRAME_HALO, axis=0) + np.roll(frames, -FRAME_HALO, axis=0)
-        return nearby.repeat(2, axis=2)
+def test_memory_does_not_grow_with_a_clips_length(run, monkeypatch):
+    monkeypatch.setattr("fewlux.tasks.statistics.BLOCK_VALUES", TILE_FRAMES * 64 * 64)
+    monkeypatch.setattr("fewlux.tasks.statistics.MOST_SURVEYED", 1000)
+    monkeypatch.setattr("fewlux.pipeline.census.MOST_SAMPLED", 1000)
+    fewlux.write("known.png", np.indices((96, 96)).sum(axis=0) % 64 > 0)
 
     def peak_memory(count):
-        clip = np.random.default_rng(0).integers(0, 100, (count, 64, 64), np.uint8)
-        fewlux.write("in.tif", clip, axes="tyx")
+        fewlux.write("in.mkv", np.random.default_rng(0).integers(0, 99, (count, 96, 96), "u1"), axes="tyx")
         tracemalloc.start()
-        stream(work, [open_source("in.tif")], "out.npy", outline_of((count, 64, 128), "uint8", "tyx"), "")
+        run(f"inpaint in.mkv --known known.png -o out.mkv --force {QUICK}")
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-        inner = slice(FRAME_HALO, -FRAME_HALO)
-        assert_array_equal(np.load("out.npy")[inner], work(clip, None)[inner])
         return peak
 
-    assert peak_memory(30 * TILE_FRAMES) < 1.5 * peak_memory(3 * TILE_FRAMES)
+    peak_memory(2)
+    growth = peak_memory(9 * TILE_FRAMES) - peak_memory(3 * TILE_FRAMES)
+    assert growth < 6 * TILE_FRAMES * 96 * 96 / 2
 
 
 def test_compare_takes_the_mean_over_frames_and_draws_strips(run, clip):

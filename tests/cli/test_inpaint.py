@@ -115,7 +115,8 @@ def test_noise_is_a_number_or_a_map(run, known, photograph):
             f"inpaint samples.png --known known.png -o out.png --force --method subspace --noise {text}"
         )
         assert_array_equal(
-            pixels("out.png"), fewlux.inpaint(photograph, known, method="subspace", noise=noise)
+            pixels("out.png"),
+            fewlux.inpaint(photograph, known, method="subspace", noise=noise, dtype="uint8"),
         )
         assert "; noise " in line
 

@@ -106,10 +106,9 @@ def test_a_pattern_that_matches_one_still_puts_it_in_the_folder(run, known):
         ("truth.png -o out.png --format tif", "--format is for"),
     ],
 )
-def test_clashes_are_refused_before_any_work(refused, second, monkeypatch, line, cause):
+def test_clashes_are_refused_before_any_work(refused, second, no_work, line, cause):
     shutil.copy("truth.png", "more/TRUTH.png")
     shutil.copy("truth.png", "more/known.png")
-    monkeypatch.setattr(fewlux, "inpaint", lambda *_, **__: pytest.fail("the work began"))
     assert cause in refused(f"{INPAINT} {line}")
 
 

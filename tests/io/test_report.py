@@ -28,6 +28,7 @@ class Page(HTMLParser):
             result=picture,
             uncertainty=Picture(deviations, "yxc"),
             estimated_psnr=31.24,
+            estimated_error=6.99,
             settings={"input": name},
         )
         self.feed(Path("page.html").read_text("utf-8"))

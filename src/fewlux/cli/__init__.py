@@ -1,7 +1,6 @@
-"""The ``fewlux`` command.
+"""The ``fewlux`` command: it parses arguments, calls `fewlux.pipeline`, and prints.
 
-Every command's module is imported for ``--help``, so each imports NumPy, the library and the modules
-here that need them inside its functions.
+Nothing here imports NumPy, so that ``--help`` is instant.
 """
 
 from fewlux.cli.app import main, run_as_process

@@ -1,27 +1,50 @@
 """The table of commands, and the one place where an error becomes a line and an exit status."""
 
 import io
+import re
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
-from fewlux.cli.command import Command
-from fewlux.cli.commands.compare import compare
-from fewlux.cli.commands.demo import demo
-from fewlux.cli.commands.denoise import denoise
-from fewlux.cli.commands.inpaint import inpaint
-from fewlux.cli.commands.measure import measure
-from fewlux.cli.commands.methods import methods
-from fewlux.cli.commands.recover import recover
-from fewlux.cli.commands.suggest import suggest
-from fewlux.cli.commands.train import train
-from fewlux.cli.commands.upscale import upscale
+from fewlux.cli.compressive import measure, recover
+from fewlux.cli.others import compare, demo, methods, train
+from fewlux.cli.pixels import denoise, inpaint, suggest, upscale
 from fewlux.cli.stopping import stop_on_signals
-from fewlux.cli.terminal import BAD_INPUT, FAILURES, cause_of, complain
+from fewlux.cli.terminal import BAD_INPUT, complain
+from fewlux.core.errors import InputError
+from fewlux.pipeline.outcomes import FAILURES, cause_of
 
 COMMANDS = (demo, inpaint, suggest, denoise, measure, recover, upscale, train, compare, methods)
+
+
+class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # An empty path would stand for the current folder.
+        if "" in args:
+            raise InputError("an argument is empty; is a shell variable unset?")
+        if shape := next((each for each in self.params if "--shape" in each.opts), None):
+            args = [
+                part
+                for word in args
+                for part in (word.split("=", 1) if word.startswith("--shape=") else [word])
+            ]
+            if "--shape" in args:
+                start = args.index("--shape") + 1
+                args = [*args[:start], *_respelt(args[start:], shape.nargs)]
+        return super().parse_args(ctx, args)
+
+
+def _respelt(words: list[str], count: int) -> list[str]:
+    """`words`, with a shape at their start as that many words: ``64x96`` or ``64 96``."""
+    if count == 2 and words and re.fullmatch(r"\d+x\d+", words[0]):
+        return [*words[0].split("x"), *words[1:]]
+    if count == 1 and len(words) > 1 and words[0].isdecimal() and words[1].isdecimal():
+        return [f"{words[0]}x{words[1]}", *words[2:]]
+    return words
+
 
 # Plain help: importing Rich to draw it would take as long as the rest of the start.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -4,6 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from fewlux.core.errors import InputError
+
 Inputs = Annotated[
     list[str], Argument(metavar="IN...", help="Images, videos, stacks, or folders of frames or views.")
 ]
@@ -31,7 +33,7 @@ Noise = Annotated[
     Option(
         "--noise",
         metavar="LEVEL",
-        help="A standard deviation in the data's units, auto, poisson, or a file with a map of deviations.",
+        help="A standard deviation in the data's units, auto, poisson, a map of them, or a saved model.",
     ),
 ]
 Axes = Annotated[
@@ -98,3 +100,33 @@ Scheduler = Annotated[
     str | None,
     Option("--scheduler", metavar="ADDRESS", help="Run the tiles on this dask.distributed cluster."),
 ]
+Uncertainty = Annotated[
+    str | None,
+    Option("--uncertainty", metavar="FILE", help="Also write each value's standard deviation, as float32."),
+]
+Report = Annotated[
+    str | None, Option("--report", metavar="FILE.html", help="Also write a page that shows the result.")
+]
+ForViewing = Annotated[
+    bool, Option("--for-viewing", help="Stretch the result to 8 bits, to look at or to save as PNG.")
+]
+Order = Annotated[
+    str | None,
+    Option(
+        "--order",
+        metavar="NAME",
+        help="The order of Hadamard rows: natural, sequency, walsh-2d, cake-cutting or russian-doll.",
+    ),
+]
+Shift = Annotated[
+    int, Option("--shift", metavar="N", min=0, help="A snapshot's prism moves each band N pixels right.")
+]
+
+
+def parse_bounds(text: str) -> tuple[float | None, float | None]:
+    """``0,255``, ``0,`` or ``,1``."""
+    try:
+        low, high = (float(side) if side.strip() else None for side in text.split(","))
+    except ValueError:
+        raise InputError(f"--bounds takes LOW,HIGH, of which one may be left out, not {text!r}") from None
+    return low, high

@@ -1,55 +1,63 @@
-"""What a command shows: a progress bar while it works, and one line when it is done."""
+"""What a command shows: a progress bar while it works, any warnings, and a line for each result."""
 
 import sys
-import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 from fewlux.core.cleanup import cleaning_up
-from fewlux.core.errors import InputError
 
 BAD_INPUT = 2
-# What a user can put right. Anything else is a fault of ours, and keeps its traceback.
-FAILURES = (InputError, OSError, MemoryError)
+
+
+class Terminal:
+    """The bar is on stderr, if that is a terminal. It vanishes whenever a line is printed."""
+
+    def __init__(self, label: str) -> None:
+        self.label = label
+        self.bar: Any = None
+        self.warned: set[str] = set()
+
+    def progress(self, done: float) -> None:
+        if not sys.stderr.isatty():
+            return
+        if self.bar is None:
+            from rich.console import Console
+            from rich.progress import Progress
+
+            self.bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+            self.bar.add_task(self.label, total=1)
+            self.bar.start()
+        self.bar.update(self.bar.task_ids[0], completed=done)
+
+    def clear(self) -> None:
+        bar, self.bar = self.bar, None
+        if bar is not None:
+            bar.stop()
+
+    def say(self, line: object) -> None:
+        self.clear()
+        print(line, flush=True)
+
+    def warn(self, message: Warning | str, *details: object) -> None:
+        """In the place of `warnings.showwarning`. Each tile of one input may give the same warning."""
+        if (text := str(message)) not in self.warned:
+            self.warned.add(text)
+            self.clear()
+            complain(f"warning: {text}")
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None] | None]:
-    """The `progress` callback for a task: a bar that vanishes at the end, or None off a terminal."""
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    # Lines printed meanwhile go above the bar, unless they are on their way to a file.
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty())
-    # The bar hides the cursor.
-    with cleaning_up(bar.stop):
-        bar.start()
-        task = bar.add_task(label, total=1)
-        yield lambda done: bar.update(task, completed=done)
-
-
-def closing_line(output: str, started: float, *facts: str) -> None:
-    """Say what was written and what was assumed. `started` is from `time.perf_counter`."""
-    print(
-        f"wrote {output} in {time.perf_counter() - started:.1f} s: {'; '.join(filter(None, facts))}",
-        flush=True,
-    )
-
-
-def percent(share: float) -> str:
-    """A share with enough digits that a little is not 0 and nearly all is not 100."""
-    texts = (f"{100 * share:.{digits}f}" for digits in range(1, 12))
-    return next((text for text in texts if 0 < float(text) < 100), f"{100 * share:g}")
-
-
-def cause_of(error: BaseException) -> str:
-    """One of the `FAILURES` in words."""
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return f"not enough memory. {error}".strip() if isinstance(error, MemoryError) else str(error)
+def terminal(label: str) -> Iterator[Terminal]:
+    shown = Terminal(label)
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.simplefilter("always", UserWarning)
+        warnings.showwarning = shown.warn  # type: ignore[assignment]
+        # The bar hides the cursor.
+        stack.enter_context(cleaning_up(shown.clear))
+        yield shown
 
 
 def complain(cause: str) -> None:

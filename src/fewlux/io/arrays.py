@@ -19,7 +19,7 @@ class MissingArrayError(InputError):
     """A file lacks an array that was asked for."""
 
 
-def read_array(source: str, *, decimal: str | None = None) -> np.ndarray:
+def read_array(source: str, *, decimal: str | None = None, usual: str | None = None) -> np.ndarray:
     """The array in an ``.npy``, ``.npz``, ``.mat`` (to version 7.3) or text file, less its axes of length 1.
 
     Parameters
@@ -28,6 +28,8 @@ def read_array(source: str, *, decimal: str | None = None) -> np.ndarray:
         ``FILE``, or ``FILE:NAME`` for one of several variables, or for some columns of a table.
     decimal
         A table's decimal mark, where it is ambiguous.
+    usual
+        The variable to take if the file has it, and `source` names none.
     """
     path, name = split_source(source)
     extension = path.suffix.lower()
@@ -39,7 +41,8 @@ def read_array(source: str, *, decimal: str | None = None) -> np.ndarray:
         elif extension == ".npy" and name is None:
             array = npy.read(path).array
         elif extension in (".npz", ".mat"):
-            array = _only_or_named(_variables(path), name)
+            variables = _variables(path)
+            array = _only_or_named(variables, usual if name is None and usual in variables else name)
         else:
             raise InputError(
                 f"give an .npy, or an .npz, .mat or table ({', '.join(TABLES)}) with an optional :NAME"

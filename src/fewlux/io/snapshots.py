@@ -12,13 +12,18 @@ if TYPE_CHECKING:
     from fewlux.sensing import Measurement
 
 
-def read_snapshots(path: FilePath, *, shift: int = 0, outer: str | None = None) -> "Measurement":
+def read_snapshots(
+    path: FilePath, *, mask: FilePath | None = None, shift: int = 0, outer: str | None = None
+) -> "Measurement":
     """Open a ``.mat`` or ``.npz`` file of coded snapshots, for `fewlux.recover`.
 
     Parameters
     ----------
     path
         It holds ``meas``, height x width (x snapshots), and ``mask``, height x width x frames.
+    mask
+        A file of its own for the mask. Each of the two files then holds one array, of any name, or has it
+        under its usual name, or is given as ``FILE:NAME``.
     shift
         The pixels by which a prism moves each band. ``mask`` may then be one plane for all the bands, or as
         wide as the sensor with the bands' planes already moved.
@@ -36,11 +41,15 @@ def read_snapshots(path: FilePath, *, shift: int = 0, outer: str | None = None) 
     >>> clip = fewlux.recover(fewlux.io.read_snapshots("traffic.mat"))  # doctest: +SKIP
     """
     # These load the compiled kernels, which reading a picture has no need of.
-    from fewlux.io.arrays import read_arrays
+    from fewlux.io.arrays import read_array, read_arrays
     from fewlux.sensing import Measurement, Series, Snapshot
 
     require_whole("shift", shift, 0)
-    exposures, masks = map(np.atleast_3d, read_arrays(os.fspath(path), "meas", "mask"))
+    if mask is None:
+        arrays = read_arrays(os.fspath(path), "meas", "mask")
+    else:
+        arrays = [read_array(os.fspath(path), usual="meas"), read_array(os.fspath(mask), usual="mask")]
+    exposures, masks = map(np.atleast_3d, arrays)
     with naming(path):
         if exposures.ndim > 3 or masks.ndim > 3:
             raise InputError("meas and mask may have three axes at most: height, width and frames")

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from fewlux.core.lazy import LazyArray, Window, even_edges, windows_of
+from fewlux.io.frame_cache import FrameCache
 from fewlux.io.metadata import Metadata
 from fewlux.io.picture import Picture, require_readable_size
 
@@ -91,8 +92,13 @@ class Source:
         return cls(outline_of(array.shape, array.dtype, axes, metadata), frames, stored=array)
 
     def lazily(self) -> LazyArray:
-        """The values, which stay in the file if it can give any window of them."""
-        return LazyArray.of(self.read().array) if self.stored is None else self.stored
+        """The values, which stay in the file. If it cannot seek, read them in the order of its frames."""
+        array = self.outline.array
+        if self.in_memory:
+            return LazyArray.of(array)
+        if self.stored is not None:
+            return self.stored
+        return LazyArray(array.shape, array.dtype, FrameCache(self.frames).read)
 
     def read(self) -> Picture:
         """All of it."""

@@ -13,6 +13,9 @@ from fewlux.core.numbers import real_array
 
 # SSIM works on double-precision copies, so it is given bands of rows.
 BAND_PIXELS = 2**20
+# SSIM's variances are differences of squares, which rounding swamps far from zero. At this many peaks from
+# zero they are still exact, and its term for brightness is already 1.
+FARTHEST = 1e4
 
 
 @dataclass(frozen=True)
@@ -45,13 +48,18 @@ def compare(
 
     Parameters
     ----------
-    reference, image
-        Finite arrays of one shape.
-    data_range
+    reference, image : (y, x) or (y, x, c) array_like, or arrays with any `axes`
+        Finite, and of one shape.
+    data_range : float, optional
         The peak. By default it is 255 or 65,535 for a reference of 8 or 16 bits, and for any other the
         distance from its lowest value to its highest.
-    axes
+    axes : str, optional
         The axis letters of both, where they cannot be guessed.
+
+    Returns
+    -------
+    Comparison
+        Its ``psnr``, ``ssim`` and ``data_range``.
 
     References
     ----------
@@ -122,9 +130,11 @@ def _plane_ssim(truth: np.ndarray, other: np.ndarray, peak: float) -> float:
     padding = [(0, max(0, WINDOW - side)) for side in truth.shape]
     truth, other = np.pad(truth, padding, "symmetric"), np.pad(other, padding, "symmetric")
     windows, step = len(truth) - WINDOW + 1, max(WINDOW, BAND_PIXELS // truth.shape[1])
+    nearest = float(np.clip(0.0, float(truth.min()), float(truth.max())))
+    offset = nearest - np.clip(nearest, -FARTHEST * peak, FARTHEST * peak)
     total = 0.0
     for top in range(0, windows, step):
         rows = slice(top, top + step + WINDOW - 1)
-        bands = (np.divide(each[rows], peak, dtype=float) for each in (truth, other))
+        bands = (np.subtract(each[rows], offset, dtype=float) / peak for each in (truth, other))
         total += min(step, windows - top) * mean_similarity(*bands)
     return total / windows

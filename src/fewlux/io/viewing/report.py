@@ -1,4 +1,4 @@
-"""The HTML page that shows an inpainting: one file, with its pictures inside it."""
+"""The HTML page that shows a reconstruction: one file, with its pictures inside it."""
 
 import base64
 import html
@@ -23,26 +23,33 @@ def write_report(
     path: FilePath,
     *,
     title: str,
-    samples: Picture,
-    known: np.ndarray,
+    samples: Picture | None,
+    known: np.ndarray | bool,
     result: Picture,
     uncertainty: Picture,
     estimated_psnr: float | None,
+    estimated_error: float | None,
     settings: Mapping[str, object],
 ) -> None:
-    """Write the page. `known` is boolean and ``yxc``, with one channel or all; every text is escaped."""
+    """Write the page, with every text escaped.
+
+    `known` is boolean and ``yxc``, with one channel or all. A compressive camera has no `samples` to show.
+    """
     display, rebuilt = Display.of(result), result.still()
     heat, most = _heat_map(uncertainty.still().take(passes_of(result)[0].channels, 2, mode="clip"))
     texts = {
         "title": title,
         "psnr": _psnr_text(estimated_psnr),
+        "error": _error_text(estimated_error),
+        "heading": "Result" if samples is None else "Samples and result",
+        "layout": "alone" if samples is None else "paired",
         "viewing": _viewing_text(display, rebuilt.shape),
         "middle": f"{most / 2:.3g}",
         "most": f"{most:.3g}",
     }
     page = Template(files(__package__).joinpath("report.html").read_text("utf-8")).substitute(
         {name: html.escape(text) for name, text in texts.items()},
-        samples=_data_url(display.render(samples.still(), known)),
+        samples="data:," if samples is None else _data_url(display.render(samples.still(), known)),
         result=_data_url(display.render(rebuilt)),
         uncertainty=_data_url(heat),
         aspect=f"{heat.width / heat.height:.6f}",
@@ -73,6 +80,10 @@ def _psnr_text(psnr: float | None) -> str:
     if psnr is None or np.isnan(psnr):
         return "unknown"
     return "no error found" if np.isinf(psnr) else f"{psnr:.1f} dB"
+
+
+def _error_text(error: float | None) -> str:
+    return "unknown" if error is None or np.isnan(error) else f"{error:.3g}"
 
 
 def _viewing_text(display: Display, shape: tuple[int, ...]) -> str:

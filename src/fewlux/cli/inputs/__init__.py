@@ -1,1 +1,0 @@
-"""What the options say of an input: its marks, maps, layers, noise or camera."""

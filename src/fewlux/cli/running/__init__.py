@@ -1,1 +1,0 @@
-"""The ways to get through data: file by file, a window of frames at a time, or tile by tile."""

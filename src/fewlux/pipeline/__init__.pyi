@@ -1,0 +1,14 @@
+from .batch import process_files as process_files
+from .camera import Camera as Camera
+from .comparison import Scores as Scores
+from .comparison import compare_files as compare_files
+from .compressive import measure_file as measure_file
+from .compressive import recover_file as recover_file
+from .demonstration import demo as demo
+from .outcomes import Failure as Failure
+from .outcomes import Written as Written
+from .restoration import denoise_file as denoise_file
+from .restoration import inpaint_file as inpaint_file
+from .sampling import suggest_file as suggest_file
+from .super_resolution import upscale_file as upscale_file
+from .training import train_files as train_files

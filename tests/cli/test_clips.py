@@ -135,6 +135,7 @@ def test_bad_input_is_refused_before_the_work(refused, no_work, masks, views, li
 def test_memory_does_not_grow_with_a_clips_length(run, monkeypatch):
     monkeypatch.setattr("fewlux.tasks.statistics.BLOCK_VALUES", TILE_FRAMES * 64 * 64)
     monkeypatch.setattr("fewlux.tasks.statistics.MOST_SURVEYED", 1000)
+    monkeypatch.setattr("fewlux.tasks.crops.MOST_PIXELS", 128**2)
     monkeypatch.setattr("fewlux.pipeline.census.MOST_SAMPLED", 1000)
     fewlux.write("known.png", np.indices((96, 96)).sum(axis=0) % 64 > 0)
 

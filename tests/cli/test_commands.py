@@ -103,6 +103,8 @@ def test_train_takes_folders_and_shows_its_objective_falling(run, known, photogr
     [
         ("truth.png absent.png -o prior.npz", "absent.png does not exist"),
         ("empty -o prior.npz", "no image files"),
+        ("truth.png -o prior.npz --pairs empty", "need --method network"),
+        ("truth.png -o prior.npz --method network --pairs absent", "absent is not one"),
         ("truth.png -o prior.png", "must end in .npz"),
         ("truth.png -o prior.npz --extend known.png", "not a fewlux file"),
     ],
@@ -110,6 +112,25 @@ def test_train_takes_folders_and_shows_its_objective_falling(run, known, photogr
 def test_train_names_bad_input(refused, known, line, cause):
     Path("empty").mkdir()
     assert cause in refused(f"train {line}")
+
+
+def test_a_network_learns_from_masked_scans_or_from_pairs(run, known, photograph, monkeypatch):
+    given = {}
+
+    def train(images, pairs=None, *, on_round, **options):
+        given.update(options, images=list(images), pairs=pairs and list(pairs))
+        on_round(0, 20.0), on_round(1, 21.5)
+        return fewlux.Network()
+
+    monkeypatch.setattr(fewlux, "train", train)
+    out = run("train samples.png --known known.png --method network --minutes 0.5 -o scans.npz")
+    assert "held-out PSNR 20.00 dB before, and 21.50 dB after" in out
+    assert_array_equal(given["images"], [np.where(known[..., None], photograph, np.nan)])
+    assert (given["minutes"], type(fewlux.load("scans.npz"))) == (0.5, fewlux.Network)
+    Path("second").mkdir()
+    fewlux.write("second/truth.tif", photograph // 2)
+    run("train truth.png --pairs second --method network --task denoise -o pairs.npz")
+    assert_array_equal([given["images"], given["pairs"]], [[photograph], [photograph // 2]])
 
 
 def test_train_takes_a_zarr_store_for_one_image(run, photograph):

@@ -102,6 +102,6 @@ def test_bad_input_gets_one_line(refused, line, cause, grey):
     for name, array in {"image": grey, "y": np.ones(20), "rows": np.arange(10)}.items():
         np.save(name, array)
     np.savetxt("indexed.csv", np.c_[np.arange(10), np.ones(10)], delimiter=",")
-    fewlux.measure(grey).save("taken.npz")
+    fewlux.measure(grey / 255).save("taken.npz")
     Path("cut.npz").write_bytes(Path("taken.npz").read_bytes()[:5000])
     assert cause in refused(line)

@@ -33,6 +33,7 @@ def on_disk(monkeypatch):
         monkeypatch.setattr(f"fewlux.io.{module}.VALUES_AT_ONCE", 100)
     for name in ("TILE_SIDE", "LEAST_BLOCK"):
         monkeypatch.setattr(f"fewlux.io.formats.tiff.segments.{name}", 32)
+    monkeypatch.setattr("fewlux.io.formats.zarr_store.LEAST_BLOCK", 300)
 
 
 @pytest.fixture(scope="module")
@@ -173,6 +174,7 @@ def test_memory_does_not_grow_with_the_image(run, grey, monkeypatch, on_disk):
     monkeypatch.setattr("fewlux.tasks.statistics.BLOCK_VALUES", 128**2)
     monkeypatch.setattr("fewlux.tasks.statistics.MOST_SURVEYED", 1000)
     monkeypatch.setattr("fewlux.pipeline.census.MOST_SAMPLED", 1000)
+    monkeypatch.setattr("fewlux.tasks.crops.MOST_PIXELS", 128**2)
     peaks = []
     for height in (300, 300, 2100):
         save_scan(grey, (height, 300))

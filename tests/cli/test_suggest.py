@@ -49,6 +49,13 @@ def test_a_table_goes_in_and_comes_out_in_its_own_units(run, photograph, known, 
     assert_allclose(np.load("next.npy") * (64, 48) - 0.5, np.argwhere(expected)[:, ::-1], atol=1e-9)
 
 
+def test_a_table_of_line_hops_is_in_the_order_of_the_scan(run, known):
+    run("suggest samples.png --known known.png --count 320 --path line-hop -o next.npy")
+    x, y = np.load("next.npy").T.reshape(2, 5, 64)
+    assert (x == np.arange(64)).all()
+    assert np.abs(np.diff(y)).max() <= 1
+
+
 def test_a_clip_gets_a_column_for_time(run, photograph, known):
     clip = np.stack([photograph, photograph[::-1]])
     fewlux.write("clip.tif", clip, axes="tyxc")

@@ -30,6 +30,34 @@ def test_a_clip_gets_one_answer_from_the_library_a_video_and_a_stack(colour, sam
         assert_array_equal(fewlux.read(f"out-{name}").array, expected, name, strict=True)
 
 
+def test_a_video_of_many_tiles_may_be_read_by_many_threads(grey, sampled, small_tiles):
+    clip = np.stack([np.roll(grey[:20, :60], frame, 1) for frame in range(60)])
+    known = sampled(clip.shape, 0.5)
+    for name, array in (("clip.mkv", clip), ("known.mkv", known)):
+        fewlux.write(name, array, axes="tyx")
+    pipeline.inpaint_file("clip.mkv", "out.mkv", known="known.mkv", method="delaunay", threads=3)
+    assert_array_equal(
+        fewlux.read("out.mkv").array, fewlux.inpaint(clip, known, axes="tyx", method="delaunay")
+    )
+
+
+def test_the_layers_of_a_long_render_stream_side_by_side(sampled):
+    frames, y, x = np.indices((50, 8, 9), np.float32)
+    known = sampled(frames.shape, 0.6)
+    known[20:40] = False
+    render = np.where(known[..., None], np.stack([1 + x, 1 + y + frames, frames], axis=-1), np.nan)
+    names = fewlux.io.Metadata(channel_names=("Y", "diffuse.Y", "id"))
+    Path("shot").mkdir()
+    for number, frame in enumerate(render):
+        fewlux.write(f"shot/{number:02}.exr", frame, metadata=names)
+    pipeline.inpaint_file("shot", "out", method="delaunay", domain="linear", uncertainty="u.npy")
+    out = fewlux.read("out")
+    planes = dict(zip(out.metadata.channel_names, np.moveaxis(out.array, -1, 0), strict=True))
+    for channel, name in enumerate(("Y", "diffuse.Y")):
+        assert_array_equal(planes[name], fewlux.inpaint(render[..., channel], axes="tyx", method="delaunay"))
+    assert_array_equal(planes["id"][:, 0, 0], [*range(20), *[19] * 10, *[40] * 10, *range(40, 50)])
+
+
 def test_it_takes_paths_and_returns_the_figures(grey, sampled):
     known, done = sampled(grey.shape, 0.3), []
     fewlux.write("in.png", grey)

@@ -56,7 +56,7 @@ def take_census(
     frames = {channel: np.zeros(planes.shape[1:-2], bool) for channel in layers.copied}
     some: list[list[np.ndarray]] = [[] for _ in range(count)]
     transparent, data, random = 0, set(layers.blended_data), np.random.default_rng(0)
-    step = 1 + pixels * min(count, 64) // MOST_SAMPLED
+    step = 1 + pixels * count // MOST_SAMPLED
     for tile in tiles:
         values = read(planes, tile)
         known = measured(values, tile)
@@ -72,6 +72,7 @@ def take_census(
                 lowest[channel] = min(lowest[channel], float(found.min()))
                 highest[channel] = max(highest[channel], float(found.max()))
                 # A stride could fall on one column, or on one colour of a mosaic.
-                some[channel].append(found[random.integers(found.size, size=-(-found.size // step))])
+                if due := int(found.size / step + random.random()) or not some[channel]:
+                    some[channel].append(found[random.integers(found.size, size=int(due))])
     samples = [np.concatenate(parts, dtype=float) if parts else np.empty(0) for parts in some]
     return Census(counts / pixels, lowest, highest, samples, frames, transparent / pixels)

@@ -16,6 +16,7 @@ from fewlux.core.axes import to_planes
 from fewlux.core.errors import InputError, naming, shape_text
 from fewlux.core.files import FilePath
 from fewlux.core.job import Progress
+from fewlux.core.noise_model import NoiseModel
 from fewlux.io.arrays import MissingArrayError, read_array
 from fewlux.io.carried import carried_metadata, save_measurement
 from fewlux.io.names import split_source
@@ -26,6 +27,7 @@ from fewlux.pipeline.options import TaskOptions, check_task_options, files_among
 from fewlux.pipeline.outcomes import Written, describe_noise, findings
 from fewlux.pipeline.outputs import Outputs
 from fewlux.sensing import Measurement
+from fewlux.tasks.result import Result
 
 
 def measure_file(
@@ -89,7 +91,7 @@ def recover_file(
     camera: Camera | None = None,
     mask: FilePath | None = None,
     shift: int = 0,
-    noise: float | FilePath = "auto",
+    noise: float | NoiseModel | FilePath = "auto",
     bounds: tuple[float | None, float | None] | None = None,
     uncertainty: FilePath | None = None,
     report: FilePath | None = None,
@@ -112,8 +114,8 @@ def recover_file(
         The patterns and conventions of a real camera.
     mask, shift : optional
         For coded snapshots: a file of its own for the mask, and the pixels by which a prism moves each band.
-    noise : float, "auto", "poisson" or path
-        A file holds the standard deviation of each reading.
+    noise : float, "auto", "poisson", NoiseModel or path
+        A file holds the standard deviation of each reading, or a saved model.
     bounds : (2,) tuple of float or None, optional
         The least and the greatest value that the image can have, such as ``(0, None)``.
     axes, dtype : optional
@@ -141,17 +143,19 @@ def recover_file(
         taken = open_measurement(source, camera, mask, shift, axes)
         outline = _outline(taken, taken.axes(axes), carried_metadata(source), outputs, dtype)
         letters = outline.named_axes
-        result = fewlux.recover(
+        outcome = fewlux.recover(
             taken,
             noise=_open_noise(noise),
             bounds=bounds,
             axes=letters,
             dtype=outline.array.dtype,
             progress=progress,
-            full_output=True,
+            # The estimate of the error may take a second run.
+            full_output=outputs.need_uncertainty,
             **options,
         )
-        doubt = result.uncertainty if outputs.need_uncertainty else None
+        result = outcome if isinstance(outcome, Result) else Result(outcome, np.nan)
+        doubt = result.uncertainty
         planes = to_planes(result.image, letters), None if doubt is None else to_planes(doubt, letters)
         shown = outputs.write(outline, *planes)
 
@@ -199,8 +203,12 @@ def _open_noise(noise: Any) -> Any:
     text = os.fspath(noise)
     with suppress(ValueError):
         return float(text)
-    is_file = text.lower() not in ("auto", "poisson") and split_source(text)[0].is_file()
-    return read_array(text) if is_file else text
+    if text.lower() in ("auto", "poisson") or not split_source(text)[0].is_file():
+        return text
+    with suppress(InputError):
+        if isinstance(model := fewlux.load(text), NoiseModel):
+            return model
+    return read_array(text)
 
 
 def _outline(

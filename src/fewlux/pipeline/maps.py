@@ -15,8 +15,8 @@ from fewlux.io import Picture, Source, open_source
 from fewlux.io.names import split_source
 from fewlux.io.passes import channels_named, with_channels
 from fewlux.io.source import pieces_in_order
-from fewlux.pipeline.planes import Planes, held_like
-from fewlux.tasks.inputs import require_two_levels
+from fewlux.pipeline.planes import Planes, held_like, tiles_of
+from fewlux.tasks.inputs import read, require_two_levels
 
 
 def open_map(name: str, data: Picture) -> Planes:
@@ -37,9 +37,8 @@ def open_mask(name: str, data: Picture, marks: str) -> Planes:
     """Boolean planes of what is known, from a mask that `marks` what is "known" or "missing"."""
     mask, levels = open_map(name, data), set()
     with naming(name):
-        # Time goes first, so that a video is decoded once.
-        for piece in pieces_in_order(mask.transpose([*range(1, mask.ndim), 0])) if mask.dtype != bool else ():
-            require_two_levels(piece, marks)
+        for tile in () if mask.dtype == bool else tiles_of(mask.shape, data.named_axes):
+            require_two_levels(piece := read(mask, tile), marks)
             levels |= {piece.min(), piece.max()}
         require_two_levels(np.array([0, *levels]), marks)
     lazy = mask if isinstance(mask, LazyArray) else LazyArray.of(mask)

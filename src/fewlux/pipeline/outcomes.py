@@ -31,7 +31,8 @@ class Written:
         What was written, found and assumed, as phrases by their subject, such as ``"noise"``.
     result : Result or None
         The figures of a reconstruction, such as ``noise_model`` and ``estimated_error``. For a render they
-        are those of its finished picture. Its arrays are None, since they are in the files.
+        are those of its finished picture. Its arrays are None, since they are in the files. `recover_file`
+        and a table have figures only with an uncertainty or a report.
     """
 
     paths: tuple[str, ...]
@@ -84,13 +85,14 @@ def describe_noise(noise: object, result: Result | None, counts: object = None) 
     if noise is None and counts is None:
         return "samples taken as exact"
     model = result and result.noise_model
+    described = f" ({model})" if model and not model.exact else ""
     if noise is None or (isinstance(noise, str) and noise.lower() == "auto"):
-        level = "" if result is None else f" at {result.noise:.3g}"
-        text = f"noise estimated{' locally' * (counts is not None)}{level}" + f" ({model})" * bool(model)
+        level = "" if result is None or math.isnan(result.noise) else f" at {result.noise:.3g}"
+        text = f"noise estimated{' locally' * (counts is not None)}{level}{described}"
     elif isinstance(noise, str | os.PathLike | int | float):
-        text = f"noise {noise}" + f" ({model})" * (bool(model) and str(noise).lower().endswith(".npz"))
+        text = f"noise {noise}" + described * str(noise).lower().endswith(".npz")
     else:
-        text = f"noise as given ({model})" if model else "noise as given"
+        text = f"noise as given{described}"
     return text + f", with the counts in {counts}" * (counts is not None)
 
 

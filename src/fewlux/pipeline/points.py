@@ -103,7 +103,7 @@ def draw_table(
 
     facts = {"image": outputs.describe(outline), **scan.facts()}
     facts["samples"] = f"{table.describe()}, in {percent(scan.share)} of the pixels"
-    facts["noise"] = describe_noise(marks.noise, result if outputs.need_uncertainty else None)
+    facts["noise"] = describe_noise(marks.noise, result)
     facts |= findings(result, options)
     shown += [read(planes, shown_window(planes.shape)) for planes in (scan.planes, scan.measured)]
     outputs.write_findings(outline, shown, result, {"input": source, "output": outputs.image} | facts)

@@ -94,8 +94,9 @@ def suggest_file(
         chosen = fewlux.suggest(
             scan.values(first), count=count, axes=scan.letters, progress=progress, **maps, **options
         )
+        hops = str(options.get("path")).lower() == "line-hop"
         mask = io.Picture(from_planes(chosen[np.newaxis], letters), letters)
-        return written({"pixels": _write(output, mask, grid), **_facts(scan, options)})
+        return written({"pixels": _write(output, mask, grid, hops), **_facts(scan, options)})
 
 
 def _require_holding(output: FilePath, shape: tuple[int, ...], axes: str) -> None:
@@ -106,13 +107,20 @@ def _require_holding(output: FilePath, shape: tuple[int, ...], axes: str) -> Non
     io.check_writable(output, shape, "uint8", axes=axes)
 
 
-def _write(output: FilePath, mask: io.Picture, grid: ImageGrid) -> str:
-    """Write a mask of 0 and 255, or a table of its pixels, and say which."""
-    size = f"{np.count_nonzero(mask.array):,} pixels of {shape_text(mask.array.shape)}"
+def _write(output: FilePath, mask: io.Picture, grid: ImageGrid, hops: bool) -> str:
+    """Write a mask of 0 and 255, or a table of its pixels, and say which. Line `hops` go line by line."""
+    size = (
+        f"{np.count_nonzero(mask.array):,} pixels of {shape_text(mask.array.shape)}" + " in line hops" * hops
+    )
     if not is_table(os.fspath(output)):
         io.write(output, mask.array * np.uint8(255), axes=mask.axes)
         return f"{size}, as a mask"
-    indices, names = np.argwhere(mask.in_order_of(f"{mask.outer_axes}yx")), f"xy{mask.outer_axes}"
+    chosen, names = mask.in_order_of(f"{mask.outer_axes}yx"), f"xy{mask.outer_axes}"
+    indices = np.argwhere(chosen)
+    if hops:
+        # Each line has one pixel in every column, so the nth from the top is on the nth line.
+        lines = np.cumsum(chosen, axis=-2)[chosen]
+        indices = indices[np.lexsort([indices[:, -1], lines, *indices[:, :-2].T[::-1]])]
     places = grid.from_pixels(indices[:, -2:])[:, ::-1]
     write_points(output, np.column_stack([places, indices[:, :-2]]), names)
     units = "pixels from 0" if grid.extent is None else "the units of --extent"
@@ -120,12 +128,11 @@ def _write(output: FilePath, mask: io.Picture, grid: ImageGrid) -> str:
 
 
 def _facts(scan: Scan, options: dict[str, Any]) -> dict[str, str]:
-    path = {"path": f"along a {options['path']} path" if options.get("path") else ""}
     if not scan.share:
-        return path | {"samples": f"nothing known, so spread evenly from seed {options.get('seed', 0)}"}
+        return {"samples": f"nothing known, so spread evenly from seed {options.get('seed', 0)}"}
     first = scan.layers.blended[0]
     is_plain = scan.layers.whole and first.domain == "linear"
-    return path | {
+    return {
         "samples": f"{percent(scan.census.shares[list(first.channels)].mean())} known",
         "layers": "" if is_plain else f"going by {first.name} as {first.domain}",
         "guides": scan.facts()["guides"],

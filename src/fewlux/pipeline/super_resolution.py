@@ -101,6 +101,9 @@ def upscale_file(
             untouched=None if scan.void is None else repeated(scan.void),
         )
         facts, result = reconstruction.write(source, outputs, execute, options, progress)
+        if str(options.get("method")).lower() == "bicubic":
+            # Interpolation neither looks for noise nor removes it.
+            del facts["noise"]
         return written(facts | {"blur": f"{_describe_blur(blur, kernel)}, {align} aligned"}, result)
 
 

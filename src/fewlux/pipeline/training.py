@@ -96,7 +96,7 @@ def train_files(
         letters, images = _examples(paths, marks, axes, in_sequence)
         if seconds:
             options["pairs"] = _examples(seconds, marks, axes, in_sequence)[1]
-        prior = fewlux.train(
+        prior: Any = fewlux.train(
             images,
             method=method,
             extend=base,

@@ -10,11 +10,13 @@ from numpy.typing import ArrayLike, DTypeLike
 from fewlux.core.arrays import on_host
 from fewlux.core.job import Progress
 from fewlux.tasks.inputs import Guides
+from fewlux.tasks.labelled import labelled
 from fewlux.tasks.noise_option import Noise
 from fewlux.tasks.restoration import prepare_restoration
 from fewlux.tasks.result import Result
 
 
+@labelled
 def denoise(
     noisy: ArrayLike,
     *,

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from fewlux.core.job import start_job
 from fewlux.core.noise_model import NoiseModel
 from fewlux.tasks.inputs import checked_lazily, gather
+from fewlux.tasks.labelled import labelled
 from fewlux.tasks.restoration import findings
 from fewlux.tasks.result import Result
 from fewlux.tasks.statistics import FirstPass
@@ -23,6 +24,7 @@ def _find(image: ArrayLike, known: ArrayLike | None, missing: ArrayLike | None, 
         return findings(statistics, [Tile.of_crop(crop, statistics) for crop in crops])
 
 
+@labelled
 def fit_noise(
     image: ArrayLike,
     known: ArrayLike | None = None,
@@ -56,6 +58,7 @@ def fit_noise(
     return model
 
 
+@labelled
 def estimate_noise(
     image: ArrayLike,
     known: ArrayLike | None = None,

@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+import fewlux
+from fewlux.core.arrays import to_host
+from fewlux.core.lazy import is_lazy
 from fewlux.core.noise_model import NoiseModel
 
 
 @dataclass(frozen=True)
 class Result:
-    """A reconstruction, what was found in the data, and how far to trust it.
+    """A reconstruction, what was found in the data, and how far to trust it. A notebook shows its image.
 
     Attributes
     ----------
@@ -33,6 +36,8 @@ class Result:
         How many values were impossible under that model, and were taken as missing.
     methods : mapping of str to float
         The share of the result that each candidate has, if the data chose between several.
+    axes : str or None
+        The axis letters of `image`, from `inpaint`, `denoise` and `upscale`.
     """
 
     image: np.ndarray
@@ -43,3 +48,13 @@ class Result:
     noise_model: NoiseModel | None = None
     stuck_pixels: int = 0
     methods: Mapping[str, float] = field(default_factory=dict)
+    axes: str | None = None
+
+    def _repr_png_(self) -> bytes | None:
+        # A DataArray is known by its dimensions, and holds its values as data.
+        image = getattr(self.image, "data", None) if hasattr(self.image, "dims") else self.image
+        if image is None or is_lazy(image):
+            # Showing a result must not start to compute it.
+            return None
+        # Drawing lies in a layer above this one, and loads only when a notebook asks for it.
+        return fewlux.io.Picture(to_host(image), self.axes)._repr_png_()

@@ -26,6 +26,7 @@ from fewlux.tasks.inputs import (
     read_all,
     require_counts,
 )
+from fewlux.tasks.labelled import labelled
 from fewlux.tasks.noise_option import Noise, is_poisson, noise_option
 from fewlux.tasks.restoration import STAGE_HALO, LocalTask
 from fewlux.tasks.statistics import BlockStatistics, FirstPass, ImageStatistics
@@ -68,6 +69,7 @@ def _weights(part: Inputs, known: np.ndarray) -> np.ndarray:
     return (weights * counts / counts.min(where=counts > 0, initial=np.inf)).astype(np.float32)
 
 
+@labelled
 def suggest(
     image: ArrayLike,
     known: ArrayLike | None = None,

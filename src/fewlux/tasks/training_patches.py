@@ -2,27 +2,50 @@
 
 from collections.abc import Iterable, Iterator
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
+from fewlux.core.axes import MOST_GUESSED_CHANNELS
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.units import Units
 from fewlux.kernels.conditional import MOST_JOINT
-from fewlux.tasks.arguments.masks import known_planes
-from fewlux.tasks.arguments.planes import checked_planes
+from fewlux.tasks.inputs import checked_planes, known_planes
+from fewlux.tasks.labelled import axes_of, is_labelled
 
 SCENES_A_STILL = 2
 # Scaling makes copies in double precision, which stay in the cache at this size.
 PATCHES_AT_ONCE = 512
 
+# An array, and its axes if they are named.
+Image = tuple[ArrayLike, str | None]
+
+
+def _is_one_image(images: Any, axes: str | None) -> bool:
+    """An array with one axis more than an image has is a series of images, unless it has labels."""
+    if not hasattr(images, "__array__"):
+        return False
+    if not isinstance(images, Iterable) or (is_labelled(images) and axes is None):
+        return True
+    shape = np.shape(images)  # type: ignore[call-overload]
+    return len(shape) <= (len(axes) if axes else 2 + (shape[-1:] <= (MOST_GUESSED_CHANNELS,)))
+
+
+def each_image(images: Any, axes: str | None) -> Iterator[Image]:
+    """The images of a stream, or the one image that was given in its place."""
+    if not _is_one_image(images, axes) and (isinstance(images, str) or not isinstance(images, Iterable)):
+        raise InputError(f"train takes arrays, not a {type(images).__name__}; fewlux.read opens a file")
+    for image in [images] if _is_one_image(images, axes) else images:
+        yield (image.data, axes_of(image, axes)) if is_labelled(image) else (image, axes)
+
 
 def _sources(
-    images: Iterable[ArrayLike], axes: str | None, outer: tuple[int, ...], random: np.random.Generator
+    images: Iterable[Image], outer: tuple[int, ...], random: np.random.Generator
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """Each image's number, planes and known values. For deep patches, a still gives moving layers."""
-    for number, image in enumerate(images, 1):
+    for number, (image, axes) in enumerate(images, 1):
         planes, letters = checked_planes(image, axes)
         known = np.broadcast_to(known_planes(image, None, None, letters), planes.shape)
         if not outer or planes.ndim == 3 + len(outer):
@@ -38,7 +61,7 @@ def _sources(
 
 
 def draw_patches(
-    images: Iterable[ArrayLike], axes: str | None, shape: tuple[int, ...], joint: bool, values: int, seed: int
+    images: Iterable[Image], shape: tuple[int, ...], joint: bool, values: int, seed: int
 ) -> np.ndarray:
     """Whole patches of `shape`, as ``(count, channel, frame, y, x)``, from images scaled to 0..1.
 
@@ -46,7 +69,7 @@ def draw_patches(
     so no image is held once it has been seen.
     """
     random, keys, kept = np.random.default_rng(seed), np.full(values // prod(shape), np.inf), None
-    for number, planes, known in _sources(images, axes, shape[:-2], random):
+    for number, planes, known in _sources(images, shape[:-2], random):
         channels = len(planes) if joint else 1
         if kept is None:
             kept = np.empty((len(keys), channels, prod(shape[:-2]), *shape[-2:]), np.float32)

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from fewlux.core.arrays import on_host
 from fewlux.core.job import Progress
+from fewlux.tasks.labelled import labelled
 from fewlux.tasks.noise_option import Noise
 from fewlux.tasks.result import Result
 from fewlux.tasks.super_resolution import enlarged_shape as enlarged_shape
 from fewlux.tasks.super_resolution import prepare_super_resolution
 
 
+@labelled
 def upscale(
     small: ArrayLike,
     scale: float,

@@ -1,0 +1,1 @@
+"""The napari plugin: a panel each for `inpaint`, `denoise` and `upscale`."""

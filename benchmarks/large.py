@@ -19,7 +19,7 @@ from harness import psnr, random_mask, table, timed
 
 import fewlux
 from fewlux.cli import main as command
-from fewlux.tiling.plan import tile_edges
+from fewlux.tiling.plan import TilePlan
 
 
 def photographs():
@@ -31,7 +31,7 @@ def photographs():
 def _at_seams(squares):
     """The mean of `squares` within 4 pixels of a tile's edge."""
     near = np.zeros(squares.shape, bool)
-    rows, columns = (edges[1:-1] for edges in tile_edges((1, *squares.shape)))
+    rows, columns = (edges[1:-1] for edges in TilePlan((1, *squares.shape)).edges)
     for row in rows:
         near[row - 4 : row + 4] = True
     for column in columns:

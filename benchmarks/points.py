@@ -6,7 +6,7 @@ from scipy.interpolate import griddata
 from scipy.ndimage import gaussian_filter, map_coordinates
 
 import fewlux
-from fewlux.tasks.positions import Bins, Grid
+from fewlux.tasks.positions import Bins, ImageGrid
 
 # The scene is a photograph seen through a spot of this width; the image has every second pixel of it.
 SPOT = 0.8
@@ -47,7 +47,7 @@ def interpolated(kind):
 
 
 def snapped(positions, values, shape):
-    return fewlux.inpaint(Bins.of(Grid(shape), positions, values).image())
+    return fewlux.inpaint(Bins.of(ImageGrid(shape), positions, values).image())
 
 
 def ours(effort):

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy.ndimage import convolve, gaussian_filter
 
 import fewlux
-from fewlux.methods.decimated import Enlargement
+from fewlux.methods.decimated import Decimated
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.solvers.plug_in import half_quadratic
 
@@ -157,7 +157,7 @@ def split_around_bm3d(small):
     import bm3d
 
     sensing = Downsampling(np.multiply(small.shape, 2), 2, kernel=KERNEL, align="corner")
-    problem = Enlargement(sensing, np.float32(small[np.newaxis] / 255), 0.0, 2)
+    problem = Decimated(sensing, np.float32(small[np.newaxis] / 255), 0.0, 2, np.eye(1))
     sigmas = np.geomspace(0.12, 0.01, 12).tolist()
 
     def denoise(noisy, variance, last, turn):

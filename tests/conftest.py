@@ -1,6 +1,24 @@
 import numpy as np
 import pytest
+from hypothesis import HealthCheck, settings
 from skimage import data
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def small_tiles(monkeypatch):
+    """A small image has several tiles, and is surveyed in several blocks."""
+    monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 48)
+    monkeypatch.setattr("fewlux.tasks.statistics.BLOCK_VALUES", 64 * 64)
 
 
 @pytest.fixture(scope="session")

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import fewlux
-from fewlux.core import tiles
 from fewlux.core.job import Job
 from fewlux.kernels import averaging
 from fewlux.priors import mixture_fill, mixture_refit
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.store import shipped
+from fewlux.tiling import plan as tiles
 
 
 @pytest.fixture

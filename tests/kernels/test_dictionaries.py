@@ -8,9 +8,8 @@ from fewlux.core.job import Job
 from fewlux.core.units import Units
 from fewlux.kernels.patches import to_batches
 from fewlux.methods import Subspace
-from fewlux.methods.samples import Samples
-from fewlux.methods.miandji.subspace import share_brightness
 from fewlux.priors.ensemble_fill import STEP, WINDOW_SPREAD
+from fewlux.priors.interpolation import share_brightness
 from fewlux.priors.store import shipped
 
 
@@ -70,8 +69,7 @@ def test_the_whole_method_matches_the_slow_one(colour, sampled, channels, stride
         kronecker_matrices(ensemble),
     )
     if channels == 3:
-        samples = Samples(np.where(known, first, 0).T.mT, np.where(known, 0, np.inf).T.mT)
-        first = share_brightness(first.T.mT, samples, Job()).mT.T
+        first = share_brightness(first.T.mT, known.T.mT, Job()).mT.T
     window, sums, weights = ensemble.box.window(WINDOW_SPREAD)[0, 0, ..., None], *np.zeros((2, *image.shape))
     for y in {*range(0, 8, stride), 8}:
         for x in {*range(0, 10, stride), 10}:

@@ -93,6 +93,11 @@ class NoiseModel:
         """Whether there is no noise at all."""
         return not (self.read_noise.any() or self.gain.any())
 
+    @property
+    def coloured(self) -> bool:
+        """Whether neighbours share so much of the noise that a filter for white noise would miss it."""
+        return self.covariance is not None and is_coloured(np.einsum("kcc->k", self.covariance))
+
     def variance(self, signal: ArrayLike) -> np.ndarray:
         """The noise's variance where the true values are `signal`.
 
@@ -160,6 +165,10 @@ class NoiseModel:
         ]
         parts += [f"clipped at {' and '.join(limits)}"] * bool(limits)
         return ", ".join([*parts, *_correlations(self.covariance)])
+
+
+def is_coloured(spectrum: np.ndarray) -> bool:
+    return bool(spectrum.max() > 3 * spectrum.min())
 
 
 def left_by_clipping(signal: np.ndarray, variance: np.ndarray, lowest: Any, highest: Any) -> np.ndarray:

@@ -29,7 +29,7 @@ class Summary:
     prior : object
         The user's prior, or None. A function comes as a `Prior`.
     crops : callable
-        It gives a few `Observation` objects from all over the image, in random order. A blank image has none.
+        It gives a few `Observation` objects from all over the image, in random order. There may be none.
     degradation : Degradation or None
         For `upscale`, the blur and the decimation.
     """

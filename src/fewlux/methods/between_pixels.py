@@ -16,6 +16,8 @@ NUGGETS = (1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 # What an estimate misses is smaller than the image on which the noise is judged.
 CAUTION = 5
 UNKNOWN_LEVEL = 1e4
+# Close samples that differ imply a steep slope. It is followed this share of their range beyond them, at most.
+OVERSHOOT = 0.1
 USUAL_NUGGET = 1e-3
 CLOSE = 0.75
 LEAST_JUDGED, MOST_JUDGED = 30, 8000
@@ -106,7 +108,8 @@ class Agreement:
                 level = plane.mean()
                 found = level + ndimage.map_coordinates(plane - level, self.positions.T, mode="reflect")
                 plane.ravel()[self.targets] += self.weights @ np.nan_to_num(self.values[:, channel] - found)
-            return plane
+            low, high = np.nanmin(self.values[:, channel]), np.nanmax(self.values[:, channel])
+            return plane.clip(low - OVERSHOOT * (high - low), high + OVERSHOOT * (high - low))
 
         return np.stack(list(job.map(correct, range(image.shape[2]))), axis=2)
 

@@ -81,9 +81,9 @@ def _fit_group(crops: Sequence[Crop]) -> NoiseModel:
     if found is None or _typical(found) < NEGLIGIBLE * np.median(contrasts[contrasts > 0]):
         return NoiseModel()
     lowest, highest = blocks.min(), blocks.max()
-    # Values pile up at a limit that clips them.
-    low = lowest if np.mean(blocks == lowest) > 1e-3 else -np.inf
-    high = highest if np.mean(blocks == highest) > 1e-3 else np.inf
+    # Values pile up at a limit that clips them. Where most of them do, they are counts of few photons.
+    low = lowest if 1e-3 < np.mean(blocks[contrasts > 0] == lowest) < 0.5 else -np.inf
+    high = highest if 1e-3 < np.mean(blocks[contrasts > 0] == highest) < 0.5 else np.inf
     limits = dict.fromkeys([(-np.inf, np.inf), (-np.inf, high), (low, np.inf), (low, high)])
     fits = [_fit_line(found, sloped, *each) for each in limits for sloped in (False, True)]
     model = min(fits, key=lambda fit: fit[0])[1]
@@ -156,10 +156,13 @@ def _across_channels(blocks: np.ndarray, model: NoiseModel, spectra: np.ndarray)
     products = np.einsum("abk,cbk->ac", terms, terms, optimize=True)
     energies, axes = np.linalg.eigh(products)
     powers = np.zeros((len(noisy), BANDS))
-    for index in np.flatnonzero(energies > 1e-9 * energies[-1]):
+    for index in np.flatnonzero(energies[:-1] > 1e-9 * energies[-1]):
         component = np.tensordot(axes[:, index], blocks, 1)
         if (found := block_noise(component)) is not None:
             expected = axes[:, index] ** 2 @ variances[:, np.ptp(component, axis=1) > 0]
             powers[index] = _typical(replace(found, variances=found.variances / expected)) * found.spectrum
+    # The strongest component is the hardest to judge, so it has what the others leave of the channels' noise.
+    total = spectra[noisy].sum(axis=0)
+    powers[-1] = np.maximum(total - powers.sum(axis=0), total / len(noisy))
     covariance[:, noisy[:, None], noisy] = np.einsum("aj,jk,bj->kab", axes, powers, axes)
     return covariance

@@ -7,6 +7,8 @@ from fewlux.core.noise_model import NoiseModel
 
 # A stuck pixel stands this many deviations from its neighbours, and this many times as far as they differ.
 DEVIATIONS, CONTRASTS = 10.0, 4.0
+# It also stands this many times as far out as all but a few pixels do, since a sharp scene has lone points too.
+USUAL_SHARE, USUAL_TIMES = 0.98, 3.0
 # Any optics put more than this share of a point's light into each of the four pixels beside it.
 LEAST_SPILL = 0.015
 FLAT_SIDE = 5
@@ -31,6 +33,9 @@ def _stuck_in(padded: np.ndarray, model: NoiseModel) -> np.ndarray:
     centre = padded[..., 1:-1, 1:-1]
     bar = DEVIATIONS * np.sqrt(model.variance(np.array([[0.0, 1.0]])).min())
     beside = padded[..., 1:-1, :-2], padded[..., 1:-1, 2:], padded[..., :-2, 1:-1], padded[..., 2:, 1:-1]
+    steps = np.abs(2 * centre[..., ::4, :] - beside[0][..., ::4, :] - beside[1][..., ::4, :]) / 2
+    steps = steps[~np.isnan(steps)]
+    bar = max(bar, USUAL_TIMES * np.quantile(steps, USUAL_SHARE) if steps.size else 0)
     alike = sum((np.abs(centre - each) < bar).view(np.uint8) for each in beside)
     suspects = np.flatnonzero((alike <= 1) & ~np.isnan(centre))
     *frame, y, x = np.unravel_index(suspects, centre.shape)
@@ -48,7 +53,7 @@ def _stuck_in(padded: np.ndarray, model: NoiseModel) -> np.ndarray:
     least, usual, most = ranked[:, 0], ranked[:, -2], ranked[:, -1]
     rise = values - usual
     noise = np.sqrt(model.variance([sign * (values + usual) / 2])[0])
-    impossible = rise > np.maximum(DEVIATIONS * noise, CONTRASTS * (usual - least))
+    impossible = rise > np.maximum(DEVIATIONS * noise, CONTRASTS * (usual - least)).clip(bar)
 
     ordinary = np.minimum(near, usual[:, None])
     spill = ordinary[:, :4].mean(axis=1) - ordinary[:, 4:].mean(axis=1)

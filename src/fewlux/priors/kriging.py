@@ -25,6 +25,8 @@ PEAK_WIDTH, PEAK_RATIO = 0.8, 4.5
 SHARPNESS = 0.7
 # Terms that differ only beyond the image's edges take none of the samples' freedom, so only this share counts.
 SEEN_SHARE = 0.8
+# A defect is looked for over this many radians of the lattice, and must pass this square of deviations.
+COLUMN_WIDTH, LEAST_SURPRISE = 2.0, 4.0
 FAINTEST, LEAST_FREE = 1e-5, 0.2
 # A slower frequency than this is shading, and no lattice.
 SLOW = 0.03
@@ -119,7 +121,32 @@ def _krige(values: np.ndarray, known: np.ndarray, rounds: int, job: Job) -> tupl
                 residuals - step * change,
                 gradient - step * curved,
             )
-    return mean + field_of(terms)[:height, :width], field_of(terms * in_peaks)[:height, :width]
+    estimate, periodic = (field_of(each)[:height, :width] for each in (terms, terms * in_peaks))
+    rest = values - periodic
+    return mean + estimate, periodic + _defects(periodic, known, (rest - local_mean(rest, known, 12))[known])
+
+
+def _defects(periodic: np.ndarray, known: np.ndarray, residuals: np.ndarray) -> np.ndarray:
+    """Columns that are weaker or stronger than the lattice, wherever the samples say so beyond doubt.
+
+    A spectrum knows nothing of rare events, and would leave half of a vacancy filled.
+    """
+    slopes = sum(np.square(np.diff(periodic, axis=axis)).sum() for axis in (0, 1))
+    if not slopes:
+        return np.zeros_like(periodic)
+    width = COLUMN_WIDTH * np.sqrt(np.square(periodic).sum() / slopes)
+    columns, left = periodic - np.median(periodic), np.zeros_like(periodic)
+    left[known] = residuals
+
+    def near(field: np.ndarray, narrowing: float = 1.0) -> np.ndarray:
+        sigma = width / narrowing
+        return 2 * np.pi * sigma**2 * ndimage.gaussian_filter(field, sigma, mode="constant", truncate=3)
+
+    energy, match = known * np.square(columns), near(left * columns)
+    noise = np.quantile(np.square(residuals), 0.9) / 2.7
+    surprise = np.square(match) / (noise * near(energy, 2**0.5) + 1e-30)
+    gain = match / (near(energy) + noise + 1e-30)
+    return (columns * gain * np.clip(surprise / LEAST_SURPRISE - 1, 0, 1)).astype(np.float32)
 
 
 def _inner(first: np.ndarray, second: np.ndarray) -> float:

@@ -138,7 +138,9 @@ class Network:
         def denoise_frame(index: tuple[Any, ...]) -> None:
             maps = {"noisy": _padded(planes[index]), "sigma": _padded(sigma[index])}
             answer = self._run("denoiser", maps, noisy.turn, job, bands=_padded(spectrum[index[0]]))
-            clean[index] = answer[: len(clean[index])]
+            # The networks have biases, and a flat plane would not come back quite flat.
+            extremes = (choose(planes[index], axis=(1, 2), keepdims=True) for choose in (np.min, np.max))
+            clean[index] = answer[: len(clean[index])].clip(*extremes)
 
         job.run(denoise_frame, _frames(planes.shape))
         return clean

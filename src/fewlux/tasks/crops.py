@@ -27,18 +27,20 @@ def _windows(shape: tuple[int, ...]) -> list[Window]:
 def choose_crops(planes: np.ndarray, known: np.ndarray, block: Window, share: float) -> list[Window]:
     """Windows of a block that is a `share` of the image, in random order. Those of a small image cover it.
 
-    A window that is blank, or has a channel with no sample, says nothing and is passed over.
+    A window that has a channel with no sample is passed over. So is a blank one, unless the whole image is.
     """
     windows = _windows(planes.shape)
     random = np.random.default_rng([part.start for part in block])
     due = share * min(MOST_PIXELS, MOST_VALUES / len(planes)) / prod(shape_of(windows[0]))
     wanted = ceil(due) if random.random() < due / LEAST_DUE else 0
     chosen: list[Window] = []
+    blank: list[Window] = []
     for index in random.permutation(len(windows)):
         if len(chosen) == wanted:
             break
         values, masks = planes[:, *windows[index]], known[:, *windows[index]]
         samples = (plane[at] for plane, at in zip(values, np.broadcast_to(masks, values.shape), strict=True))
-        if all(mask.any() for mask in masks) and any((some != some[0]).any() for some in samples):
-            chosen.append(windows[index])
-    return chosen
+        if all(mask.any() for mask in masks):
+            is_varied = any((some != some[0]).any() for some in samples)
+            (chosen if is_varied else blank).append(windows[index])
+    return chosen or (blank[:1] if share == 1 else [])

@@ -16,7 +16,7 @@ from fewlux.training.scenes import log_uniform, smooth_field
 
 FEATURES, WIDTH, CHOICES = 39, 48, 4
 # To take signal for noise costs this many times as much as the reverse.
-CAUTION = 1.3
+CAUTION = 1.5
 # Noise below this share of a block's own variance does no harm, whatever it is taken to be.
 HARMLESS = 0.01
 
@@ -55,18 +55,20 @@ def regression_loss(network: nn.Module, *batch: Tensor) -> Tensor:
 def _scene(random: Generator, crops: Crops) -> np.ndarray:
     """One plane: a picture or a difference of its colours, perhaps out of focus, shrunk or made into pixel art."""
     side = 8 * int(log_uniform(random, 3, 32) if random.random() < 0.35 else random.uniform(14, 25))
-    colours = crops.draw(random, colour=random.random() < 0.15, side=side)[0]
+    # A thumbnail is full of fine detail, which is the most easily taken for noise.
+    shrinking = random.integers(2, 10) if random.random() < 0.25 else 1
+    colours = crops.draw(random, colour=random.random() < 0.15, side=side * shrinking)[0]
     plane = 0.5 + colours[:1] - colours[1:2] if len(colours) == 3 else colours
+    shrinking = min(shrinking, plane.shape[1] // 24)
+    plane = plane[:, ::shrinking, ::shrinking] if random.random() < 0.35 else resized(plane, 1 / shrinking)
     change = random.random()
-    if change < 0.25:
+    if change < 0.22:
         return ndimage.gaussian_filter(plane, log_uniform(random, 0.5, 3), axes=(1, 2))
-    if change < 0.33 and side >= 96:
-        return plane[:, ::2, ::2] if random.random() < 0.5 else resized(plane, 0.5)
-    if change < 0.39:
+    if change < 0.3:
         step, levels = random.choice([1, 1, 2, 4]), random.integers(1, 16)
         art = np.round(plane[:, ::step, ::step] * levels) / levels
         return art.repeat(step, axis=1).repeat(step, axis=2)
-    if change < 0.43:
+    if change < 0.34:
         return (
             random.random()
             + random.choice([0, 0.02, 0.2]) * smooth_field(random, plane.shape[1:], side)[None]
@@ -76,7 +78,7 @@ def _scene(random: Generator, crops: Crops) -> np.ndarray:
 
 def _noisy(random: Generator, clean: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """The truth, a noisy copy, its variance up to a factor, and whether its noise is white."""
-    kind = random.choice(["none", "even", "photons", "jpeg"], p=[0.14, 0.5, 0.33, 0.03])
+    kind = random.choice(["none", "even", "photons", "jpeg"], p=[0.22, 0.44, 0.31, 0.03])
     if kind == "none":
         return clean, clean, np.zeros_like(clean), True
     if kind == "photons":

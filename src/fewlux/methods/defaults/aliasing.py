@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
+from scipy import ndimage
 
+from fewlux.core.channels import rotate
 from fewlux.core.job import Job
 from fewlux.core.observation import Observation
 from fewlux.methods.base import Summary
@@ -15,6 +17,7 @@ from fewlux.noise.bands import BLOCK, TRANSFORM, to_blocks
 LEAST, USUAL, MOST = 0.1, 0.2, 0.8
 # The best hedge, fitted to the log of the finest band's power over a middle one's on five kinds of resize.
 AT_NO_FALL, SLOPE = 0.77, 0.55
+PEAK_ROOM = 3.0
 
 
 def hedged(upscale: Upscale, summary: Summary) -> Upscale:
@@ -25,8 +28,23 @@ def hedged(upscale: Upscale, summary: Summary) -> Upscale:
 
 
 def _blended(upscale: Upscale, plain: float, problem: Decimated, job: Job) -> np.ndarray:
-    large = upscale(problem, job)
-    return large + np.float32(plain) * (problem.interpolated() - large)
+    large, cubic = upscale(problem, job), problem.interpolated()
+    large += np.float32(plain) * (cubic - large)
+    large, cubic, small = (rotate(problem.axes.T, each) for each in (large, cubic, problem.small))
+    lowest, highest = -_ceiling(problem, -small), _ceiling(problem, small)
+    return rotate(problem.axes, large.clip(np.minimum(lowest, cubic), np.maximum(highest, cubic)))
+
+
+def _ceiling(problem: Decimated, small: np.ndarray) -> np.ndarray:
+    """How high each pixel may go. A peak may be sharpened, but what rises from a plateau is ringing."""
+    top = ndimage.maximum_filter(small, 7, axes=(-2, -1))
+    plateau = ndimage.maximum_filter(ndimage.minimum_filter(small, 3, axes=(-2, -1)), 7, axes=(-2, -1))
+    ceiling = top + PEAK_ROOM * (top - plateau)
+    for axis, centres, length in zip((-2, -1), problem.sensing.centres, problem.sensing.shape, strict=True):
+        ceiling = ceiling.take(
+            np.searchsorted(centres, np.arange(length) - problem.scale / 2), axis, mode="clip"
+        )
+    return ceiling
 
 
 def _hedge(crops: Iterable[Observation]) -> float:

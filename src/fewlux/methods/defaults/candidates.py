@@ -12,9 +12,9 @@ from fewlux.priors.interpolation import interpolate, interpolated, share_brightn
 from fewlux.priors.network import Network
 
 # How many ways the network sees the image turned.
-TURNS = {"fast": 1, "balanced": 1, "best": 8}
+TURNS = {"fast": 1, "balanced": 1, "best": 4}
 # A channel's contrast is evened in steps of this factor, which leaves a photograph's colours as they are.
-CONTRAST_STEP = 4.0
+CONTRAST_STEP = 8.0
 
 
 def by_network(network: Network, seen: Observation, linear: np.ndarray, turns: int, job: Job) -> np.ndarray:
@@ -23,7 +23,7 @@ def by_network(network: Network, seen: Observation, linear: np.ndarray, turns: i
         -1, *[1] * (linear.ndim - 1)
     )
     steps = np.trunc(np.log((contrasts + 1e-12) / (contrasts.max() + 1e-12)) / np.log(CONTRAST_STEP))
-    gains = (CONTRAST_STEP ** -steps.clip(-8)).astype(np.float32)
+    gains = (CONTRAST_STEP ** -steps.clip(-6)).astype(np.float32)
     first = linear * gains
     if len(seen.known) > 1 and (seen.known != seen.known[:1]).any():
         first = share_brightness(first, seen.known, job.quiet)
@@ -56,7 +56,9 @@ class Candidates:
     @cached_property
     def smooth(self) -> np.ndarray:
         """The safe answer where the samples are too far apart, or too noisy, to follow the detail."""
-        return local_mean(self.delaunay, np.ones_like(self.delaunay[:1]), spacing(self.seen.known))
+        # Where no sample is near, the linear estimate stands in for them.
+        weights = np.where(self.seen.known, np.float32(1), np.float32(1e-3))
+        return local_mean(self.delaunay, weights, spacing(self.seen.known))
 
     @cached_property
     def network(self) -> np.ndarray:
@@ -69,6 +71,12 @@ class Candidates:
         return refined(self.network, self.seen, self.job)
 
     @cached_property
+    def unfiltered(self) -> np.ndarray:
+        """The patches' estimate with the samples taken as exact, in case detail was mistaken for noise."""
+        exact = Observation(self.seen.values, np.where(self.seen.known, np.float32(0), np.inf))
+        return Candidates(exact, self.prior, self.job).patches
+
+    @cached_property
     def _kriged(self) -> tuple[np.ndarray, np.ndarray]:
         from fewlux.priors.kriging import krige
 
@@ -79,8 +87,15 @@ class Candidates:
         return self._kriged[0]
 
     @cached_property
+    def _aperiodic(self) -> "Candidates":
+        rest = np.where(self.seen.known, self.seen.values - self._kriged[1], 0)
+        return replace(self, seen=replace(self.seen, values=rest))
+
+    @cached_property
     def lattice(self) -> np.ndarray:
-        """What repeats, and the network's estimate of the rest. Defects stand out of that, and so survive."""
-        periodic = self._kriged[1]
-        rest = replace(self.seen, values=np.where(self.seen.known, self.seen.values - periodic, 0))
-        return periodic + Candidates(rest, self.prior, self.job).network
+        """What repeats, with its defects, on a smooth ground."""
+        return self._kriged[1] + self._aperiodic.smooth
+
+    @cached_property
+    def lattice_and_network(self) -> np.ndarray:
+        return self._kriged[1] + self._aperiodic.network

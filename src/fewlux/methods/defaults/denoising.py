@@ -9,6 +9,7 @@ import numpy as np
 
 from fewlux.core.arrays import mean_where
 from fewlux.core.job import Job
+from fewlux.core.noise_model import is_coloured
 from fewlux.core.observation import Apply, Observation
 from fewlux.methods.base import Summary
 from fewlux.methods.components import denoise_components
@@ -68,7 +69,11 @@ class _NetworkAndGroups:
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
         turns = TURNS[job.effort]
         # Groups take the noise as white.
-        with_groups = self.with_groups and job.effort != "fast" and not _is_coloured(noisy.spectrum)
+        with_groups = (
+            self.with_groups
+            and job.effort != "fast"
+            and (noisy.spectrum is None or not is_coloured(noisy.spectrum.sum(axis=0)))
+        )
         *passes, grouping = job.split(*[1] * turns, 2 * with_groups)
         estimates = (
             self.network.denoise(replace(noisy, turn=turn), part) for turn, part in enumerate(passes)
@@ -79,10 +84,6 @@ class _NetworkAndGroups:
         from fewlux.priors.wnnm import WNNM
 
         return estimate + GROUPS_SHARE * (WNNM().denoise(replace(noisy, guide=estimate), grouping) - estimate)
-
-
-def _is_coloured(spectrum: np.ndarray | None) -> bool:
-    return spectrum is not None and bool(spectrum.max() > 2 * spectrum.min())
 
 
 def _by_function(prior: Prior, observation: Observation, job: Job) -> np.ndarray:

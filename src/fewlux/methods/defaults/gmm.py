@@ -91,9 +91,13 @@ def _fill(mixture: Mixture, summary: Summary, samples: Observation, job: Job) ->
 
 def refined(pilot: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
     """A still from groups of the patches that are alike in `pilot`, a good estimate of another kind."""
-    joint = len(samples.variance) > 1
-    passes = plan_refinement(job.effort, float(samples.known.mean()), len(pilot) if joint else 1)
-    return _run_passes(shipped(Mixture, False), passes, pilot, samples, 1, job)
+    joint, noisy = len(samples.variance) > 1, not samples.exact
+    # In steps, so that neighbouring tiles agree on the plan.
+    rate = 2 ** (round(2 * np.log2(samples.known.mean())) / 2)
+    passes = plan_refinement(job.effort, rate, len(pilot) if joint else 1, noisy)
+    filling, cleaning = job.split(2, noisy)
+    planes = _run_passes(shipped(Mixture, False), passes, pilot, samples, 1, filling)
+    return _remove_leftover_noise(planes, samples, cleaning) if noisy else planes
 
 
 def _fill_few_at_a_time(mixture: Mixture, summary: Summary, samples: Observation, job: Job) -> np.ndarray:

@@ -58,10 +58,14 @@ def _plan_still(effort: str, rate: float, joint_channels: int, noisy: bool) -> l
     return [*first, first[-1], *groups, *last, *blend]
 
 
-def plan_refinement(effort: str, rate: float, joint_channels: int) -> list[Pass]:
+def plan_refinement(effort: str, rate: float, joint_channels: int, noisy: bool) -> list[Pass]:
     """The passes that start from the network's estimate, which has found the structure already."""
-    groups = [step for step in _plan_still(effort, rate, joint_channels, noisy=False) if step.search]
-    return groups if effort != "balanced" else [groups[0], groups[1], groups[-1]]
+    groups = [
+        step
+        for step in _plan_still("best" if effort == "best" else "balanced", rate, joint_channels, noisy)
+        if step.search
+    ]
+    return groups[1:2] if effort == "fast" else groups
 
 
 def _plan_sequence(effort: str, rate: float, joint_channels: int, noisy: bool, frames: int) -> list[Pass]:

@@ -13,7 +13,7 @@ from fewlux.core.job import Job
 from fewlux.core.observation import Apply, Observation
 from fewlux.methods.base import Summary
 from fewlux.methods.defaults.candidates import Candidates
-from fewlux.methods.stages.photons import keeping_light
+from fewlux.methods.stages.photons import with_even_noise
 from fewlux.priors.base import Noisy, Prior
 from fewlux.priors.function import FunctionPrior
 from fewlux.priors.interpolation import faded, interpolated
@@ -27,12 +27,8 @@ MOST_COLOURS = 4
 # The check takes this many windows, with this side in all.
 TRIALS = {"fast": (3, 96), "balanced": (4, 96), "best": (6, 128)}
 # What is right for a photograph. The check moves away from it as far as its evidence goes.
-USUAL_WEIGHTS = {
-    "fast": {"network": 1.0},
-    "balanced": {"network": 0.5, "patches": 0.5},
-    "best": {"network": 0.5, "patches": 0.5},
-}
-COSTS = {"delaunay": 1, "smooth": 1, "network": 10, "patches": 40, "kriging": 20, "lattice": 20}
+USUAL_WEIGHTS = {"network": 0.15, "patches": 0.85}
+PERIODIC = "kriging", "lattice", "lattice_and_network"
 # A user's function gets this many turns, with a sigma that falls between these.
 FUNCTION_TURNS = {"fast": 8, "balanced": 20, "best": 40}
 FIRST_SIGMA, LAST_SIGMA = 0.15, 0.015
@@ -61,7 +57,8 @@ class Inpainting:
     def fit(self, summary: Summary, job: Job) -> Apply:
         if isinstance(summary.prior, FunctionPrior):
             return partial(_by_function, summary.prior)
-        if not isinstance(summary.prior, Network | None):
+        # Patches weigh each sample by its own noise, which the network cannot.
+        if not isinstance(summary.prior, Network | None) or summary.noise_is_mapped:
             return _patches(summary, job)
         crops = [crop for crop in islice(summary.crops(), TRIALS[job.effort][0]) if not crop.known.all()]
         regular = any(is_regular(crop.known) for crop in crops)
@@ -70,24 +67,24 @@ class Inpainting:
         if prod(summary.outer) > 1 or summary.channels > MOST_COLOURS:
             return _fit_many_planes(summary, periodic[:1] or crops[: 1 * regular], job)
 
-        usual = USUAL_WEIGHTS[job.effort]
-        names = ["delaunay", "smooth", *usual, *["kriging", "lattice"] * bool(periodic)]
+        names = ["delaunay", "smooth", *USUAL_WEIGHTS, *PERIODIC * bool(periodic)]
+        names += ["unfiltered"] * (summary.noisy and summary.noise_is_fitted)
         network = summary.prior or Network()
         estimates = partial(_estimates, network, names)
         trials = periodic[:1] or list(_windows(crops, job.effort))
-        return _Blended(network, weigh_by_held_back(estimates, names, trials, usual, job))
+        return _Blended(network, weigh_by_held_back(estimates, names, trials, USUAL_WEIGHTS, job))
 
 
 def _patches(summary: Summary, job: Job) -> Apply:
     # Imported here, since its kernels take a while to load.
     from fewlux.methods.defaults.gmm import GMM
 
-    return GMM().fit(summary, job)
+    return GMM().fit(replace(summary, prior=None) if isinstance(summary.prior, Network) else summary, job)
 
 
 def _fit_many_planes(summary: Summary, trials: Sequence[Observation], job: Job) -> Apply:
-    """Frames, views and bands tell of each other, so patches through them win unless there is a `trials` to run."""
-    patches = _patches(replace(summary, prior=None), job)
+    """Frames, views and bands tell of each other, so patches through them win unless `trials` say otherwise."""
+    patches = _patches(summary, job)
     if not trials:
         return patches
     candidates: dict[str, Apply] = {"patches": patches, "delaunay": interpolated, "kriging": _by_kriging}
@@ -116,8 +113,10 @@ def _windows(crops: Sequence[Observation], effort: str) -> Iterator[Observation]
 def _estimates(
     network: Network, names: Sequence[str], observation: Observation, job: Job
 ) -> list[np.ndarray]:
-    """In a trial, cheap passes stand for the full ones."""
-    candidates = Candidates(observation, network, replace(job, effort="fast"))
+    """In a trial, the usual passes stand for the best."""
+    candidates = Candidates(
+        observation, network, replace(job, effort="fast" if job.effort == "fast" else "balanced")
+    )
     return [getattr(candidates, name) for name in names]
 
 
@@ -127,22 +126,18 @@ class _Blended:
     weights: Mapping[str, float]
 
     def __call__(self, observation: Observation, job: Job) -> np.ndarray:
-        return keeping_light(self._blend, observation, job)
+        return with_even_noise(self._blend, observation, job)
 
     def _blend(self, observation: Observation, job: Job) -> np.ndarray:
         candidates, estimate = (
             Candidates(observation, self.network, job.quiet),
             np.zeros_like(observation.values),
         )
-        for (name, weight), part in zip(
-            self.weights.items(), job.split(*map(COSTS.__getitem__, self.weights)), strict=True
-        ):
+        for (name, weight), part in zip(self.weights.items(), job.split(*self.weights.values()), strict=True):
             estimate += np.float32(weight) * getattr(candidates, name)
             part.report(1)
         # A lattice goes on across a gap, and nothing else does.
-        return (
-            estimate if self.weights.keys() & {"kriging", "lattice"} else faded(estimate, observation.known)
-        )
+        return estimate if self.weights.keys() & PERIODIC else faded(estimate, observation.known)
 
 
 def _by_function(prior: Prior, observation: Observation, job: Job) -> np.ndarray:

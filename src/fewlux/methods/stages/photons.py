@@ -17,13 +17,15 @@ LIGHT_WIDTH = 12
 def keeping_light(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
     """`apply`, with whatever it lost or gained of the samples' local sum put back where the noise is."""
     estimate, noise = apply(observation, job), observation.noise
-    if not noise.gain.any():
-        return estimate
     # With no read noise, nothing can be darker than no light.
-    floor = np.where((noise.gain > 0) & (noise.read_noise == 0), noise.offset, -np.inf)
+    floor = np.where((noise.gain > 0) & (noise.read_noise == 0), noise.offset, noise.lowest)
     floor = floor.astype(np.float32).reshape(-1, *[1] * (estimate.ndim - 1))
-    estimate = np.maximum(estimate, floor)
-    variance, known = noise.variance(estimate), observation.known
+    estimate = np.where(observation.variance > 0, np.maximum(estimate, floor), observation.values)
+    known = observation.known
+    variance = (
+        noise.variance(estimate) * (observation.variance > 0) if noise.gain.any() else observation.variance
+    )
+    variance = np.where(np.isfinite(variance), variance, 0)
     lost = local_mean(observation.values - estimate, known, LIGHT_WIDTH)
     share = lost / (local_mean(variance, known, LIGHT_WIDTH) + np.float32(1e-30))
     return np.maximum(estimate + share * variance, floor)

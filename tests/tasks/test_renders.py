@@ -167,7 +167,6 @@ def test_flat_stays_flat_in_every_layout(task, shape, axes):
         ({"counts": -np.ones((8, 8))}, "zero or more"),
         ({"counts": np.zeros((8, 8))}, "no pixel is known"),
         ({"counts": np.ones((8, 7))}, "counts is 8x7"),
-        ({"counts": np.ones((8, 8)), "noise": "poisson"}, "leave out counts"),
         ({"guides": np.ones((7, 8, 3))}, "a guide is 7x8x3"),
         ({"guides": np.ones((8, 8, 40))}, "32 channels"),
     ],

@@ -5,7 +5,7 @@ from scipy.ndimage import convolve, gaussian_filter
 from skimage.data import camera
 
 import fewlux
-from fewlux.core import tiles
+from fewlux.tiling import plan as tiles
 
 METHODS = ("auto", "asds", "asds-sharp", "bicubic")
 GAUSSIAN = {"blur": 1.2, "align": "corner"}

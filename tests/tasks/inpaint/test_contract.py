@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import fewlux
-from fewlux.tiling.plan import tile_edges
+from fewlux.tiling.plan import TilePlan
 
-METHODS = ["auto", "subspace", "delaunay"]
+METHODS = ["auto", "patches", "subspace", "delaunay"]
 methods = pytest.mark.parametrize("method", METHODS)
 
 
@@ -92,7 +92,7 @@ def test_tiles_leave_no_seam(grey, sampled, score, monkeypatch, method):
     whole = fewlux.inpaint(image, known, method=method, effort="fast", dtype="f4")
     monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 96)
     tiled = fewlux.inpaint(image, known, method=method, effort="fast", dtype="f4")
-    assert len(tile_edges((1, *image.shape))[0]) > 2
+    assert TilePlan((1, *image.shape)).count > 1
     assert score(image, tiled) == pytest.approx(score(image, whole), abs=0.05)
 
 
@@ -129,7 +129,7 @@ IMAGE, HALF = np.zeros((6, 8)), np.indices((6, 8))[1] < 4
         (IMAGE + 1j, {"known": HALF}, "real numbers"),
         (IMAGE[:0], {}, "empty"),
         (np.broadcast_to(0.0, (1, 200_000)), {}, "limit"),
-        (IMAGE, {"known": HALF, "method": "magic"}, "auto, subspace, delaunay"),
+        (IMAGE, {"known": HALF, "method": "magic"}, "auto, patches, kriging, subspace, delaunay"),
         (IMAGE, {"known": HALF, "effort": "most"}, "fast, balanced or best"),
         (IMAGE, {"known": HALF, "noise": -1}, "zero or more"),
         (IMAGE, {"known": HALF, "noise": "some"}, "poisson"),

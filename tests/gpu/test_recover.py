@@ -31,6 +31,7 @@ STILLS = {
 @pytest.fixture
 def agree(gpu, score):
     def check(truth, taken, **options):
+        options["method"] = "patches"
         expected = fewlux.recover(taken, **options)
         found = fewlux.recover(taken, device="cuda", **options)
         assert "_shrink" in gpu.launched or "prior" in options
@@ -62,6 +63,11 @@ def test_sequences(agree, grey, options):
     agree(clip, fewlux.measure(clip, axes="tyx", **options), effort="fast")
 
 
+def test_bounds(agree, grey):
+    truth = grey[:32, 20:84]
+    agree(truth, fewlux.measure(truth, rate=0.3), bounds=(0, None), effort="fast")
+
+
 def test_bands_behind_a_prism(agree, grey):
     cube, operator = (
         np.stack([grey[20:52, 30:62] * k for k in (1, 0.8, 0.5)]),
@@ -79,7 +85,9 @@ def test_a_users_denoiser_sees_host_arrays(agree, grey):
 def test_device_readings_give_a_device_image(gpu, grey):
     operator = STILLS["hadamard"]()
     readings = operator.forward(gpu.asarray(grey[:32, :64]))
-    result = fewlux.recover(fewlux.Measurement(readings, operator), effort="fast", full_output=True)
+    with pytest.warns(UserWarning, match="patches"):
+        result = fewlux.recover(fewlux.Measurement(readings, operator), effort="fast", full_output=True)
     assert isinstance(result.image, gpu.ndarray)
+    assert isinstance(result.uncertainty, gpu.ndarray)
     assert result.image.shape == SHAPE
     assert "_shrink" in gpu.launched

@@ -36,6 +36,9 @@ OPERATORS = {
     "series": lambda s, rate, n, seed: sensing.Series(
         [sensing.Fourier.random(s, rate, seed=i) for i in range(n)]
     ),
+    "composed": lambda s, rate, n, seed: (
+        sensing.Patterns(drawn(s, rate, seed), s) @ sensing.ScrambledHadamard.random(s, 1, block=n, seed=seed)
+    ),
     "downsampling": lambda s, rate, n, seed: sensing.Downsampling(
         np.add(s, 8), 1 + 3 * rate, blur=[None, 0, 1.3][n % 3], align=["centre", "corner"][seed % 2]
     ),
@@ -59,4 +62,4 @@ def test_the_adjoint_is_the_transpose(name, shape, rate, number, seed):
 
 def test_every_operator_is_tried():
     tried = {type(make((8, 8), 0.5, 2, 0)).__name__ for make in OPERATORS.values()}
-    assert tried == set(sensing.__all__) - {"Measurement", "Sensing", "adjoint_error"}
+    assert tried - {"Composed"} == set(sensing.__all__) - {"Measurement", "Sensing", "adjoint_error"}

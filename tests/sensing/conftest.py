@@ -1,5 +1,6 @@
+import os
+
 import numpy as np
-import pylops
 import pytest
 import scipy.sparse
 from scipy.sparse.linalg import aslinearoperator
@@ -16,6 +17,14 @@ def draw(*shape):
 
 def complementary(patterns):
     return np.stack([patterns, ~patterns], axis=1).reshape(-1, patterns.shape[1])
+
+
+def every_second_column():
+    # PyLops fails to import where CuPy is installed without its libraries.
+    os.environ.setdefault("CUPY_PYLOPS", "0")
+    import pylops
+
+    return pylops.Restriction(SHAPE, np.r_[0:32:2, 31], axis=1)
 
 
 OPERATORS = {
@@ -40,7 +49,7 @@ OPERATORS = {
     "block patterns": lambda: sensing.Patterns(draw(72, 144) > 0, (17, 29), block=12),
     "scipy": lambda: sensing.Linear(aslinearoperator(draw(256, SIZE)), SHAPE),
     "sparse": lambda: sensing.Linear(scipy.sparse.csr_array((draw(256, SIZE) > 1.5) * 1.0), SHAPE),
-    "pylops": lambda: sensing.Linear(pylops.Restriction(SHAPE, np.r_[0:32:2, 31], axis=1)),
+    "pylops": lambda: sensing.Linear(every_second_column()),
 }
 
 

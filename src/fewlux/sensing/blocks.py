@@ -85,6 +85,18 @@ class Blocks(Sensing):
                     groups.append(Group(group.matrix[rows], group.pixels[blocks], readings))
         return Blocks(self.shape, groups)
 
+    def scaled(self, factors: np.ndarray | float) -> Sensing:
+        if self.row_gains is not None or not np.ndim(factors):
+            return super().scaled(factors)
+        # Weights change which combinations of rows are orthogonal, so each block needs its own factors.
+        weights = np.asarray(factors, np.float32)[:, np.newaxis]
+        groups = [
+            Group(weights[readings] * group.matrix, pixels[np.newaxis], readings[np.newaxis])
+            for group in self.groups
+            for pixels, readings in zip(group.pixels, group.readings, strict=True)
+        ]
+        return Blocks(self.shape, groups)
+
     def orthogonalised(self, values: np.ndarray) -> tuple[Sensing, np.ndarray]:
         if self.row_gains is not None:
             return self, values

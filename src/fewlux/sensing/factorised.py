@@ -16,10 +16,18 @@ class Factorised(Sensing):
     """The factors last as long as the operator does, so a second call with it starts at once."""
 
     def orthogonalised(self, values: np.ndarray) -> tuple[Sensing, np.ndarray]:
+        return self._dense.orthogonalised(values) if self._needs_factors else (self, values)
+
+    def keep(self, kept: np.ndarray) -> Sensing:
+        return self._dense.keep(kept) if self._needs_factors else super().keep(kept)
+
+    def scaled(self, factors: np.ndarray | float) -> Sensing:
+        return self._dense.scaled(factors) if self._needs_factors else super().scaled(factors)
+
+    @property
+    def _needs_factors(self) -> bool:
         small = self.count <= MOST_FACTORISED_ROWS and self.count * self.size <= MOST_FACTORISED_ENTRIES
-        if self.row_gains is not None or not small:
-            return self, values
-        return self._dense.orthogonalised(values)
+        return small and self.row_gains is None
 
     def _matrix(self) -> np.ndarray:
         return self._adjoint(np.eye(self.count, dtype=np.float32))

@@ -1,8 +1,10 @@
-"""Cutting a measured sequence into the pieces that a method rebuilds at once."""
+"""Cutting a measurement into the pieces that a method rebuilds at once."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+
+import numpy as np
 
 from fewlux.sensing import Sensing, Series, Snapshot
 
@@ -11,26 +13,45 @@ MOST_FRAMES, LEAST_FRAMES = 24, 6
 VALUES_AT_ONCE = 2**23
 # A window reads this many frames past each end of those that it rebuilds.
 HALO = 2
+# Channels are rebuilt together from the readings that all of them have, if that keeps this share.
+LEAST_SHARED_READINGS = 0.95
 
 
 @dataclass(frozen=True)
 class Window:
-    """`sensing` takes the `readings`. Of its frames, those `kept` are the sequence's `frames`."""
+    """`sensing` takes the `readings` of `channels`. Of its frames, those `kept` are the whole's `frames`."""
 
     sensing: Sensing
     readings: slice
     kept: slice
     frames: slice
+    channels: np.ndarray
 
 
-def windows(sensing: Sensing, channels: int, joins_frames: bool) -> Iterator[Window]:
+def windows(sensing: Sensing, values: np.ndarray, joins_frames: bool) -> Iterator[Window]:
+    """The pieces of ``(c, count)`` readings, in the order of time."""
+    for part, readings, kept, frames in _runs(sensing, len(values), joins_frames):
+        for channels in _channel_groups(np.isfinite(values[:, readings])):
+            yield Window(part, readings, kept, frames, channels)
+
+
+def _channel_groups(finite: np.ndarray) -> list[np.ndarray]:
+    if finite.all(axis=0).sum() >= LEAST_SHARED_READINGS * finite.sum(axis=1).max():
+        return [np.arange(len(finite))]
+    group_of = np.unique(finite, axis=0, return_inverse=True)[1]
+    return [np.flatnonzero(group_of == group) for group in range(group_of.max() + 1)]
+
+
+def _runs(
+    sensing: Sensing, channels: int, joins_frames: bool
+) -> Iterator[tuple[Sensing, slice, slice, slice]]:
     """A still whole, each snapshot or frame alone, or runs of frames for a method that joins them."""
     everything = slice(None)
     if not isinstance(sensing, Series):
-        yield Window(sensing, everything, everything, everything)
+        yield sensing, everything, everything, everything
     elif not joins_frames or isinstance(sensing.parts[0], Snapshot) or len(sensing.parts) == 1:
         for part, readings, frames in zip(sensing.parts, sensing.spans, sensing.frames, strict=True):
-            yield Window(part, readings, everything, frames)
+            yield part, readings, everything, frames
     else:
         length = len(sensing.parts)
         most = min(max(VALUES_AT_ONCE // (channels * sensing.parts[0].size), LEAST_FRAMES), MOST_FRAMES)
@@ -39,4 +60,4 @@ def windows(sensing: Sensing, channels: int, joins_frames: bool) -> Iterator[Win
             first, last = max(start - HALO, 0), min(stop + HALO, length)
             readings = slice(sensing.spans[first].start, sensing.spans[last - 1].stop)
             kept = slice(start - first, stop - first)
-            yield Window(Series(sensing.parts[first:last]), readings, kept, slice(start, stop))
+            yield Series(sensing.parts[first:last]), readings, kept, slice(start, stop)

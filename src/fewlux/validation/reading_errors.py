@@ -13,7 +13,7 @@ DETAIL_POWER = 0.6
 
 
 def error_variance(held: HeldBack, trial: np.ndarray, planes: np.ndarray, noise: float) -> np.ndarray:
-    """The variance of the error in each value of `planes`, of which `trial` did without the `held` readings."""
+    """The variance of the error in each value of `planes`. The `trial` did without the `held` readings."""
     missed = np.mean(held.misses(trial) ** 2, axis=1)
     left = np.mean((held.values[:, held.kept] - held.rest.forward(trial)) ** 2, axis=1)
     # A result follows its own readings by the share of a miss that is the image's, and not the noise's.

@@ -12,11 +12,13 @@ import scipy.optimize
 from fewlux.sensing.base import Sensing
 
 # One reading in this many is held back: more of a small set, though never over a tenth, and fewer of a large.
-ONE_IN, FEWEST_WANTED, MOST_WANTED = 25, 100, 1000
+ONE_IN, FEWEST_WANTED, MOST_WANTED = 40, 100, 1000
 # Fewer readings than this leave too little to hold back.
 FEWEST_READINGS = 30
 # A candidate joins a blend only if it would have this share, since a smaller one is mostly chance.
 LEAST_SHARE = 0.2
+# The first candidate gives way only to a gain of this share of its error, and of this many standard errors.
+LEAST_GAIN, DOUBT = 0.1, 1.5
 
 
 def typical_images(shape: tuple[int, ...], count: int, random: np.random.Generator) -> np.ndarray:
@@ -30,9 +32,23 @@ def typical_images(shape: tuple[int, ...], count: int, random: np.random.Generat
     return np.broadcast_to(frames.reshape(count, *(1,) * (len(shape) - 2), *shape[-2:]), (count, *shape))
 
 
+def _weakest_third(sensing: Sensing, images: int, random: np.random.Generator) -> np.ndarray:
+    """The rows that read least of so many typical `images`, and have no special part in reading the mean."""
+    power = np.zeros(sensing.count)
+    for _ in range(images):
+        image = typical_images(sensing.shape, 1, random)[0]
+        power += sensing.forward(image / image.std()) ** 2 / images
+    flat = sensing.forward(np.ones(sensing.shape))
+    power += (flat - np.median(flat)) ** 2
+    return np.sort(np.argpartition(power, sensing.count // 3)[: sensing.count // 3])
+
+
 @dataclass(frozen=True)
 class HeldBack:
-    """Of the ``(c, count)`` `values` that `sensing` took, those that `kept` does not mark."""
+    """Of the ``(c, count)`` `values` that `sensing` took, those that `kept` does not mark.
+
+    The image's mean has been taken out of them.
+    """
 
     sensing: Sensing
     values: np.ndarray
@@ -42,12 +58,14 @@ class HeldBack:
     def like_the_gaps(cls, sensing: Sensing, values: np.ndarray, seed: int) -> Self:
         """From the third of the patterns that see least of a typical image, as unmeasured ones would."""
         random = np.random.default_rng([seed, 2])
-        images = typical_images(sensing.shape, 3, random)
-        flat = sensing.forward(np.full(sensing.shape, images[0].std()))
-        power = np.mean(sensing.forward(images) ** 2, axis=0) + (flat - np.median(flat)) ** 2
-        weakest = np.argpartition(power, sensing.count // 3)[: sensing.count // 3]
+        weakest = _weakest_third(sensing, 3, random)
         count = min(max(sensing.count // ONE_IN, FEWEST_WANTED), MOST_WANTED, sensing.count // 10)
-        return cls._without(sensing, values, random.choice(np.sort(weakest), count, replace=False))
+        return cls._without(sensing, values, random.choice(weakest, count, replace=False))
+
+    @classmethod
+    def weakest_band(cls, sensing: Sensing, values: np.ndarray, seed: int) -> Self:
+        """All of that third."""
+        return cls._without(sensing, values, _weakest_third(sensing, 24, np.random.default_rng([seed, 2])))
 
     @classmethod
     def at_random(cls, sensing: Sensing, values: np.ndarray, seed: int) -> Self:
@@ -77,17 +95,20 @@ class HeldBack:
         return float(np.mean(self.misses(planes) ** 2))
 
     def shares(self, candidates: Sequence[np.ndarray]) -> np.ndarray:
-        """The weights, which sum to 1, of the blend that misses least."""
+        """The weights, which sum to 1, of the blend that misses least. In doubt, the first has all."""
         misses = np.array([self.misses(planes).ravel() for planes in candidates])
         misses /= np.linalg.norm(misses, axis=1).min() + 1e-30
         # With the sum as one more equation, the solution is a multiple of the constrained one.
         system = np.vstack([misses.T, np.ones(len(misses))])
         weights = scipy.optimize.nnls(system, np.r_[np.zeros(misses.shape[1]), 1])[0]
         weights[weights < min(LEAST_SHARE * weights.sum(), weights.max())] = 0
-        return weights / weights.sum()
+        weights /= weights.sum()
+        gains = (1 - LEAST_GAIN) * misses[0] ** 2 - (weights @ misses) ** 2
+        is_sure = gains.mean() > DOUBT * gains.std() / len(gains) ** 0.5
+        return weights if is_sure else np.eye(len(weights))[0]
 
     def agreement(self, planes: np.ndarray) -> float:
-        """By how many standard errors `planes` beat chance at the signs of these readings, which have no mean."""
+        """By how many standard errors `planes` beat chance at the signs of these readings."""
         products = np.sum(self.predicted(planes) * self.values[:, ~self.kept], axis=0)
         # The root keeps a few strong readings from having all the say.
         votes = np.sign(products) * np.abs(products) ** 0.25

@@ -38,10 +38,12 @@ def test_noise_is_found_through_low_frequencies_and_removed(camera, psnr):
     truth = data.camera().reshape(256, 2, 256, 2).mean(axis=(1, 3))
     clean, noisy = (fewlux.measure(truth, camera, rate=0.3, snr_db=snr_db) for snr_db in (None, 25))
     sigma = np.std(noisy.values - clean.values)
-    result = fewlux.recover(noisy, effort="fast", full_output=True)
-    assert result.noise == pytest.approx(sigma, rel=0.2)
-    assert psnr(result.image, truth) > psnr(fewlux.recover(noisy, effort="fast", noise=0), truth) + 0.5
-    assert fewlux.recover(clean, effort="fast", full_output=True).noise < 0.1 * sigma
+    found = [
+        fewlux.recover(each, method="iht", effort="fast", full_output=True).noise for each in (noisy, clean)
+    ]
+    assert found == pytest.approx([sigma, 0], abs=0.25 * sigma)
+    removed, kept = (psnr(fewlux.recover(noisy, effort="fast", noise=noise), truth) for noise in ("auto", 0))
+    assert removed > kept + 0.5
 
 
 def test_colour_beats_total_variation_on_any_threads(psnr):

@@ -1,4 +1,4 @@
-"""The default for projections: message passing around the non-local prior."""
+"""The defaults for projections: plug-and-play solvers, checked by held-back readings."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -8,87 +8,130 @@ import numpy as np
 from fewlux.core.arrays import beside, to_host
 from fewlux.core.channels import rotate
 from fewlux.core.job import Job
-from fewlux.methods.defaults.recovery_stages import EachCopy, FullDenoiser, in_turn
+from fewlux.methods.defaults import recovery_schedules as schedules
+from fewlux.methods.defaults.recovery_candidates import Candidate, Clip, ImagePrior, unbounded
+from fewlux.methods.defaults.recovery_rivals import Cosines, Points, Rival, Variation, has_a_chance
 from fewlux.methods.defaults.snapshot import open_snapshot
-from fewlux.methods.noise_floor import GRAIN, noise_beyond_grain
-from fewlux.methods.problem import MEAN, Problem
-from fewlux.priors.base import Prior
-from fewlux.priors.groups import Average, Groups
-from fewlux.priors.multiscale import Pyramid, WaveletShrinkage
-from fewlux.sensing import Series, Snapshot
-from fewlux.solvers.common import DivergenceError
-from fewlux.solvers.plug_in import is_scrambling, message_passing, plug_and_play_admm
+from fewlux.methods.noise_floor import noise_beyond_grain
+from fewlux.methods.problem import MEAN, Problem, Solution, Trial
+from fewlux.priors.network import Network
+from fewlux.sensing import Snapshot
+from fewlux.solvers.plug_in import is_scrambling
+from fewlux.validation.readings import FEWEST_READINGS, HeldBack
 
-# ADMM lowers its sigma between these, on an image of about 0 to 1.
-FIRST_SIGMA, LAST_SIGMA = 0.12, 0.01
-# Past this share of noise in the readings' energy, patches are too small to see the image at any step.
-DROWNING = 0.3
-
-# The first steps see noise stronger than the image, which only a multiscale denoiser can hold down.
-OPENINGS: dict[str, list[Prior]] = {
-    "fast": [WaveletShrinkage()] * 6,
-    "balanced": [WaveletShrinkage()] * 6 + [Pyramid()] * 2,
-    "best": [WaveletShrinkage()] * 6 + [Pyramid()] * 3,
-}
-STAGES: dict[str, list[Prior]] = {
-    "fast": [Groups(8, 8, 40)] * 3 + [Groups(6, 6, 40)] * 2,
-    "balanced": [Groups(8, 6, 60)] * 5 + [Groups(7, 4, 60)] + [Groups(6, 4, 60)] * 3,
-    "best": [Groups(8, 6, 60, 48)] * 10 + [Average((Groups(8, 4, 60, 48), Groups(6, 3, 60, 48)))] * 10,
-}
-_FLAT, _DEEP = Groups(8, 8, 60, 16, 1, 9), Groups(5, 5, 60, 16, 2, 9)
-OPENING_IN_TIME: list[Prior] = [WaveletShrinkage()] * 8
-STAGES_IN_TIME: dict[str, list[Prior]] = {
-    "fast": [Groups(8, 8, 40, 16, 1, 7)] * 3,
-    "balanced": [_FLAT] * 4 + [_DEEP] * 4,
-    "best": [_FLAT] * 6 + [Average((Groups(8, 6, 80, 16, 1, 15), Groups(6, 4, 80, 16, 2, 15)))] * 8,
-}
-USER_TURNS = {"fast": 6, "balanced": 12, "best": 24}
+# Readings fit their patterns if a prediction beats chance by this many standard errors. One that they
+# helped to choose must do better.
+LEAST_AGREEMENT, LEAST_IF_CHOSEN = 3.0, 5.0
+# With fewer readings than this, not even a good prediction would.
+FEWEST_TO_DOUBT = 300
 
 
 @dataclass(frozen=True)
 class MessagePassing:
-    """Finds its own noise level at each step. Operators far from random and snapshots get ADMM."""
+    """Low-rank groups of patches in message passing. Operators far from random, and snapshots, get ADMM."""
 
     joins_frames: ClassVar[bool] = True
 
-    def recover(self, problem: Problem, job: Job) -> tuple[np.ndarray, float]:
-        sensing, values = problem.sensing, problem.centred_values
+    def recover(self, problem: Problem, job: Job) -> Solution:
         noise = noise_beyond_grain(problem, job)
-        if len(sensing.shape) == 3:
-            opening, stages = OPENING_IN_TIME, STAGES_IN_TIME[job.effort]
-            if noise > GRAIN:
-                stages = [*stages[:-1], FullDenoiser()]
-        else:
-            opening, stages = OPENINGS["fast" if problem.prior else job.effort], STAGES[job.effort]
-        if problem.prior:
-            axes = np.eye(len(values), dtype=np.float32)
-            stages = [EachCopy(problem.prior, len(values))] * USER_TURNS[job.effort]
-        else:
-            # Channels see the same patterns, so their principal components can be taken in the readings.
-            axes = np.linalg.eigh(to_host(values @ values.T))[1].T[::-1]
-        values, planes = beside(values, axes) @ values, None
-        if isinstance(sensing, Snapshot):
-            planes = open_snapshot(sensing, values, noise, stages if problem.prior else None, job)
-        elif is_scrambling(sensing.parts[0] if isinstance(sensing, Series) else sensing):
-            share = noise**2 / float(np.mean(values**2))
-            if share > DROWNING and not problem.prior:
-                stages = [opening[0] if share > 2 * DROWNING or len(sensing.shape) == 3 else Pyramid()]
-            denoise = in_turn(opening + stages, job)
-            try:
-                planes = message_passing(
-                    sensing, values, denoise, noise=noise, iterations=len(opening + stages), seed=job.seed
-                )
-            except DivergenceError:
-                planes = None
-        if planes is None:
-            stages = [stage for stage in stages for _ in range(2)]
-            sigmas = np.geomspace(
-                FIRST_SIGMA, max(LAST_SIGMA, min(1.2 * noise, FIRST_SIGMA)), len(stages)
-            ).tolist()
-            planes = plug_and_play_admm(sensing, values, in_turn(stages, job), sigmas, noise=noise)
-        return MEAN + rotate(axes.T, planes), noise
+        if isinstance(problem.sensing, Snapshot):
+            return Solution(_open(problem, problem.sensing, noise, job), noise)
+        image_prior = _image_prior(problem, noise, None, job)[1]
+        return Solution(MEAN + image_prior.finish(problem.sensing, problem.centred_values, job), noise)
 
 
 @dataclass(frozen=True)
-class Recovery(MessagePassing):
-    """The default."""
+class Recovery:
+    """A network with groups of patches, unless another prior predicts held-back readings better."""
+
+    joins_frames: ClassVar[bool] = True
+
+    def recover(self, problem: Problem, job: Job) -> Solution:
+        sensing, values = problem.sensing, problem.centred_values
+        noise = noise_beyond_grain(problem, job)
+        if isinstance(sensing, Snapshot):
+            return Solution(_open(problem, sensing, noise, job), noise, {"patches": 1.0})
+        network = problem.prior if isinstance(problem.prior, Network) else Network()
+        name, image_prior = _image_prior(problem, noise, network, job)
+        if sensing.count < FEWEST_READINGS:
+            return Solution(MEAN + image_prior.finish(sensing, values, job), noise, {name: 1.0})
+
+        first, others, last = job.split(6, 1, 3)
+        held = HeldBack.like_the_gaps(sensing, values, job.seed)
+        candidates: dict[str, Candidate] = {name: image_prior}
+        trials = {name: image_prior.trial(held, first)}
+        rivals = {} if _is_users(problem) else _rivals(noise, _clip(problem))
+        for (name, rival), part in zip(rivals.items(), others.steps(len(rivals)), strict=True):
+            best = min(trials.values(), key=held.error)
+            if has_a_chance(rival, best, sensing.count, _own_error(held, best, noise)):
+                candidates[name], trials[name] = rival, rival.trial(held, part)
+
+        weights = held.shares(list(trials.values())).tolist()
+        shares = {name: weight for name, weight in zip(trials, weights, strict=True) if weight}
+        trial, planes = np.zeros((2, len(values), *sensing.shape), np.float32)
+        for (name, share), part in zip(shares.items(), last.steps(len(shares)), strict=True):
+            trial += share * trials[name]
+            planes += share * candidates[name].finish(sensing, values, part)
+        # What misses readings by so little cannot have more noise beside it.
+        noise = min(noise, 1.2 * held.error(trial) ** 0.5)
+        return Solution(MEAN + planes, noise, shares, Trial(held, trial), _fits(held, trial, noise, job))
+
+
+def _is_users(problem: Problem) -> bool:
+    return problem.prior is not None and not isinstance(problem.prior, Network)
+
+
+def _axes(problem: Problem, values: np.ndarray) -> np.ndarray:
+    """Channels see the same patterns, so their principal components can be taken in the readings."""
+    if _is_users(problem):
+        return np.eye(len(values), dtype=np.float32)
+    return np.linalg.eigh(to_host(values @ values.T))[1].T[::-1]
+
+
+def _clip(problem: Problem) -> Clip:
+    if problem.bounds is None:
+        return unbounded
+    low, high = (beside(problem.values, each - MEAN) for each in problem.bounds)
+    return lambda planes: np.clip(planes, low, high)
+
+
+def _image_prior(problem: Problem, noise: float, network: Network | None, job: Job) -> tuple[str, ImagePrior]:
+    """The candidate for photographs, and its name."""
+    sensing, values = problem.sensing, problem.centred_values
+    scrambles = is_scrambling(sensing)
+    is_sequence = len(sensing.shape) == 3
+    noise_share = noise**2 / float(np.mean(values**2)) if scrambles else 0.0
+    if _is_users(problem):
+        name, schedule = "prior", schedules.of_user(problem.prior, job.effort, is_sequence)
+    elif network is None or is_sequence or noise_share > schedules.DROWNING:
+        name, schedule = "patches", schedules.of_patches(job.effort, is_sequence, noise, noise_share)
+    else:
+        name, schedule = "network", schedules.of_network(network, job.effort)
+    return name, ImagePrior(schedule, scrambles, _axes(problem, values), noise, _clip(problem))
+
+
+def _rivals(noise: float, clip: Clip) -> dict[str, Rival]:
+    return {"points": Points(noise, clip), "cosines": Cosines(noise, clip), "tv": Variation(noise, clip)}
+
+
+def _own_error(held: HeldBack, planes: np.ndarray, noise: float) -> float:
+    """The part of a miss that is not noise. The noise may be overrated, so it is never all."""
+    error = held.error(planes)
+    return max(error - noise**2, 0.3 * error)
+
+
+def _fits(held: HeldBack, trial: np.ndarray, noise: float, job: Job) -> bool:
+    """Whether anything predicts readings that it has not seen."""
+    if held.sensing.count < FEWEST_TO_DOUBT or held.agreement(trial) > LEAST_IF_CHOSEN:
+        return True
+    # The weakest patterns may read little but noise, so the stronger ones have their say too.
+    wider = HeldBack.at_random(held.sensing, held.values, job.seed)
+    return wider.agreement(Variation(noise, unbounded).trial(wider, job.quiet)) > LEAST_AGREEMENT
+
+
+def _open(problem: Problem, sensing: Snapshot, noise: float, job: Job) -> np.ndarray:
+    values = problem.centred_values
+    axes = _axes(problem, values)
+    users = schedules.of_user(problem.prior, job.effort, True) if _is_users(problem) else None
+    components = open_snapshot(sensing, beside(values, axes) @ values, noise, users and users.stages, job)
+    return MEAN + rotate(axes.T, components)

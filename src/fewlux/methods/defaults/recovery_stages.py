@@ -17,24 +17,13 @@ FRESH_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class EachCopy:
-    """`prior` on one image of `channels` at a time, with its mean put back.
-
-    Message passing stacks two copies of the image, so that groups are matched once for both. A prior that
-    mixes channels must see them apart.
-    """
+class WithMean:
+    """`prior` on the image with its mean put back, as a user's function expects it."""
 
     prior: Prior
-    channels: int
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
-        copies = np.split(noisy.planes, len(noisy.planes) // self.channels)
-        variance = np.broadcast_to(noisy.variance, noisy.planes.shape)[: self.channels]
-        answers = [
-            self.prior.denoise(replace(noisy, planes=copy + MEAN, variance=variance), part)
-            for copy, part in zip(copies, job.steps(len(copies)), strict=True)
-        ]
-        return np.concatenate(answers) - MEAN
+        return self.prior.denoise(replace(noisy, planes=noisy.planes + MEAN), job) - MEAN
 
 
 @dataclass(frozen=True)
@@ -46,14 +35,17 @@ class FullDenoiser:
         return WNNM().denoise(Noisy(noisy.planes, variance + 1e-12), job)
 
 
-def in_turn(priors: Sequence[Prior], job: Job) -> Denoiser:
-    """The solvers' denoiser that takes one of `priors` at each turn."""
+def in_turn(priors: Sequence[Prior], job: Job, turns: range | None = None) -> Denoiser:
+    """The solvers' denoiser that takes one of `priors` at each turn. `job` covers those `turns`, or all."""
+    span, begun = turns or range(len(priors)), set()
 
-    def denoise(copies: np.ndarray, variance: np.ndarray, last: np.ndarray, turn: int) -> np.ndarray:
-        planes = copies.reshape(-1, *copies.shape[2:])
+    def denoise(planes: np.ndarray, variance: np.ndarray, last: np.ndarray, turn: int) -> np.ndarray:
         guide = last[:1] + FRESH_SHARE * (planes[:1] - last[:1])
-        variances = np.broadcast_to(beside(copies, variance), copies.shape).reshape(planes.shape)
-        part = job.part(turn / len(priors), (turn + 1) / len(priors))
-        return priors[turn].denoise(Noisy(planes, variances, guide, turn), part).reshape(copies.shape)
+        variances = np.broadcast_to(beside(planes, variance), planes.shape)
+        part = job.part((turn - span.start) / len(span), (turn + 1 - span.start) / len(span))
+        # A solver may call twice in one turn, and progress must not go back.
+        part = part.quiet if turn in begun else part
+        begun.add(turn)
+        return priors[turn].denoise(Noisy(planes, variances, guide, turn), part)
 
     return denoise

@@ -1,0 +1,88 @@
+"""Which prior the defaults of `recover` take at each turn."""
+
+from dataclasses import dataclass
+
+from fewlux.methods.defaults.recovery_stages import FullDenoiser, WithMean
+from fewlux.methods.noise_floor import GRAIN
+from fewlux.priors.base import Prior
+from fewlux.priors.groups import Average, Groups
+from fewlux.priors.multiscale import Pyramid, WaveletShrinkage
+from fewlux.priors.network import Network
+
+# Past this share of noise in the readings' energy, patches are too small to see the image at any step.
+DROWNING = 0.3
+USER_TURNS = {"fast": 9, "balanced": 18, "best": 36}
+
+_WAVELETS: list[Prior] = [WaveletShrinkage()]
+_PYRAMID: list[Prior] = [Pyramid()]
+_OPENINGS = {
+    "fast": _WAVELETS * 6,
+    "balanced": _WAVELETS * 6 + _PYRAMID * 2,
+    "best": _WAVELETS * 6 + _PYRAMID * 3,
+}
+_CLOSE = Average((Groups(8, 4, 60, 48), Groups(6, 3, 60, 48)))
+_STILLS: dict[str, list[Prior]] = {
+    "fast": [Groups(8, 8, 40)] * 4 + [Groups(6, 6, 40)] * 3,
+    "balanced": [Groups(8, 6, 60)] * 7 + [Groups(7, 4, 60)] * 2 + [Groups(6, 4, 60)] * 4,
+    "best": [Groups(8, 6, 60, 48)] * 15 + [_CLOSE] * 15,
+}
+_FLAT, _DEEP = Groups(8, 8, 60, 16, 1, 9), Groups(5, 5, 60, 16, 2, 9)
+_CLOSE_IN_TIME = Average((Groups(8, 6, 80, 16, 1, 15), Groups(6, 4, 80, 16, 2, 15)))
+_SEQUENCES: dict[str, list[Prior]] = {
+    "fast": [Groups(8, 8, 40, 16, 1, 7)] * 4,
+    "balanced": [_FLAT] * 6 + [_DEEP] * 6,
+    "best": [_FLAT] * 9 + [_CLOSE_IN_TIME] * 12,
+}
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """Message passing takes the `opening` and then the `stages`, and ADMM takes only the stages.
+
+    The first steps of message passing see noise stronger than the image, which only a multiscale prior can
+    hold down.
+    """
+
+    opening: list[Prior]
+    stages: list[Prior]
+    is_users: bool = False
+
+    def stages_for(self, probes: bool) -> list[Prior]:
+        """A solver that `probes` calls each prior twice, so it leaves out every third."""
+        from_last = enumerate(reversed(self.stages))
+        return [stage for place, stage in from_last if not probes or place % 3 != 2][::-1]
+
+
+def of_patches(effort: str, is_sequence: bool, noise: float, noise_share: float) -> Schedule:
+    """Low-rank groups. `noise_share` is that of the readings' energy, if message passing is to run."""
+    opening = _WAVELETS * 8 if is_sequence else _OPENINGS[effort]
+    if noise_share > DROWNING:
+        return Schedule(opening, _WAVELETS if is_sequence or noise_share > 2 * DROWNING else _PYRAMID)
+    if not is_sequence:
+        return Schedule(opening, _STILLS[effort])
+    stages = _SEQUENCES[effort]
+    return Schedule(opening, [*stages[:-1], FullDenoiser()] if noise > GRAIN else stages)
+
+
+def of_user(prior: Prior, effort: str, is_sequence: bool) -> Schedule:
+    return Schedule(
+        _WAVELETS * (8 if is_sequence else 6), [WithMean(prior)] * USER_TURNS[effort], is_users=True
+    )
+
+
+def of_network(network: Network, effort: str) -> Schedule:
+    """For stills. The network does best while the noise is strong, and it errs differently from groups."""
+
+    def beside_it(groups: Prior, turns: int) -> list[Prior]:
+        return [Average((network, groups))] * turns
+
+    coarse, fine = Groups(8, 8, 40), Groups(6, 6, 40)
+    stages: dict[str, list[Prior]] = {
+        "fast": [network, coarse, network, coarse, fine, network],
+        "balanced": [network] * 2
+        + beside_it(coarse, 5)
+        + beside_it(fine, 2)
+        + beside_it(Groups(6, 4, 60), 2),
+        "best": [network] * 2 + beside_it(Groups(8, 6, 60, 48), 12) + beside_it(_CLOSE, 10),
+    }
+    return Schedule(_WAVELETS * 4, stages[effort])

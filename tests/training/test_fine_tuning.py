@@ -20,6 +20,7 @@ def tune(monkeypatch):
     monkeypatch.setattr(optimising.Trainer, "step", lambda *given: taken.append(step(*given)))
     monkeypatch.setattr(fine_tuning, "monotonic", lambda: 60.0 * len(taken))
     monkeypatch.setattr(fine_tuning, "BATCH", 2)
+    monkeypatch.setattr(fine_tuning, "PACE", 0.15)
     monkeypatch.setattr(fine_tuning, "ROUNDS", 2)
     monkeypatch.setattr(fine_tuning, "MEMORY", 0.5)
     monkeypatch.setattr(optimising, "FRESH", 2)

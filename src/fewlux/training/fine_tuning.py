@@ -16,7 +16,7 @@ from fewlux.training.optimising import Draw, Example, Trainer, stacked
 NETWORKS = {"denoiser": Denoiser, "inpainter": Inpainter}
 ROUNDS = 10
 # Of the rate that trains a network from nothing.
-PACE = 0.15
+PACE = 0.4
 # A short run needs a short memory, or the mean would stay where the weights began.
 MEMORY = 0.97
 BATCH = 16

@@ -10,7 +10,7 @@ from fewlux.core.arrays import beside, to_host
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.job import Job
 from fewlux.kernels.devices import to_gpu
-from fewlux.methods.problem import DEVIATION, MEAN, Problem, Solution, Trial
+from fewlux.methods.problem import DEVIATION, MEAN, Problem, Solution
 from fewlux.priors.function import FunctionPrior
 from fewlux.sensing import Sensing, Snapshot
 from fewlux.solvers.common import DivergenceError
@@ -18,6 +18,7 @@ from fewlux.solvers.plug_in import is_scrambling
 from fewlux.tasks.calibration import Calibration
 from fewlux.tasks.reading_noise import whitening
 from fewlux.tasks.readings import Scaling, pose
+from fewlux.tasks.registration import registered
 from fewlux.validation.reading_errors import error_variance
 from fewlux.validation.readings import FEWEST_READINGS, HeldBack
 
@@ -51,6 +52,8 @@ class Rebuilder:
 
     def rebuild(self, sensing: Sensing, values: np.ndarray, levels: np.ndarray | None, job: Job) -> Rebuilt:
         """From ``(c, count)`` readings, of which some may be missing, and any `levels` of their noise."""
+        if isinstance(sensing, Snapshot) and (levels is None or levels.any()):
+            sensing = registered(sensing, values)
         kept = np.isfinite(values).all(axis=0)
         if not kept.all():
             sensing, values = sensing.keep(kept), values[:, kept]
@@ -65,7 +68,7 @@ class Rebuilder:
             flat = np.zeros((len(values), *sensing.shape))
             return Rebuilt(self._bounded(units.restore(flat)), level or 0.0, flat)
 
-        solving, checking = job.split(3, 1 if self.with_variance else 0)
+        solving, checking = job.split(1, 1 if self.with_variance else 0)
         problem = self._with_options(problem, units, job)
         solution = self._run(problem, solving)
         if solution.trial and solution.fits and level != 0:
@@ -94,27 +97,19 @@ class Rebuilder:
         return planes if self.bounds is None else planes.clip(*self.bounds)
 
     def _variance(self, problem: Problem, solution: Solution, job: Job) -> np.ndarray:
+        """That of the error, from a second run which does without some of the readings."""
         sensing, planes = problem.sensing, to_host(solution.planes)
         if sensing.count < FEWEST_READINGS:
             # With so few readings, all that is known is how much of the image they leave unmeasured.
             return np.full(planes.shape, max(1 - sensing.rate, 0) * DEVIATION**2 + solution.noise**2)
-        values = to_host(problem.centred_values)
-        if isinstance(sensing, Snapshot) or is_scrambling(sensing):
-            trial = solution.trial or self._trial(
-                problem, HeldBack.like_the_gaps(sensing, values, job.seed), job
-            )
-        else:
-            # One smooth pattern alone shows in any flat part of the image, so it is far easier to predict
-            # than the gaps are. A whole band of them is not.
-            trial = self._trial(
-                problem, HeldBack.weakest_band(sensing, values, job.seed), replace(job, effort="fast")
-            )
-        return error_variance(trial.held, trial.planes, planes, solution.noise).astype(float)
-
-    def _trial(self, problem: Problem, held: HeldBack, job: Job) -> Trial:
+        # One smooth pattern alone shows in any flat part of the image, so it is far easier to predict than
+        # the gaps are. A whole band of them is not.
+        is_random = isinstance(sensing, Snapshot) or is_scrambling(sensing)
+        hold_back = HeldBack.like_the_gaps if is_random else HeldBack.weakest_band
+        held = hold_back(sensing, to_host(problem.centred_values), job.seed)
         values = beside(problem.values, to_host(problem.values)[:, held.kept])
-        fewer = replace(problem, sensing=held.rest, values=values)
-        return Trial(held, to_host(self._run(fewer, job).planes) - MEAN)
+        trial = self._run(replace(problem, sensing=held.rest, values=values), job)
+        return error_variance(held, to_host(trial.planes) - MEAN, planes, solution.noise).astype(float)
 
     def _run(self, problem: Problem, job: Job) -> Solution:
         answer = self.recipe.recover(problem, job)

@@ -120,7 +120,9 @@ def recover(  # type: ignore[misc]
         if not taken.missing and taken.sensing.count == taken.sensing.size:
             method = "auto"
         else:
-            own_noise = _as_image(levels, taken, letters, 0) if np.ndim(noise) else noise
+            own_noise = (
+                _as_image(levels, taken, letters, 0) if levels is not None and model is None else noise
+            )
             image = delivered(_as_image(taken.values.T, taken, letters, np.nan), taken.from_gpu)
             shared |= {"noise": own_noise, "dtype": kind, "prior": prior, "device": device, "axes": letters}
             return _within(fewlux.inpaint(image, method=method, full_output=full_output, **shared), limits)

@@ -1,5 +1,7 @@
 """From how a result misses held-back readings to how it misses the image."""
 
+from math import prod
+
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
@@ -33,7 +35,9 @@ def _gaps(held: HeldBack) -> np.ndarray:
     """The squared error that is left of simulated images, for each unit by which they miss held readings."""
     sensing = held.sensing
     count = min(-(-SIMULATED_PIXELS // sensing.size), MOST_SIMULATIONS)
-    images = typical_images(sensing.shape, count, np.random.default_rng(0))
+    # What a method cannot carry over from other frames is new in each.
+    frames = typical_images(sensing.shape[-2:], count * prod(sensing.shape[:-2]), np.random.default_rng(0))
+    images = frames.reshape(count, *sensing.shape)
     readings = sensing.forward(images)
     missed = held.predicted(images - smoothest(held.rest, readings[:, held.kept]))
     errors = images - smoothest(sensing, readings)

@@ -19,6 +19,7 @@ FEWEST_READINGS = 30
 LEAST_SHARE = 0.2
 # The first candidate gives way only to a gain of this share of its error, and of this many standard errors.
 LEAST_GAIN, DOUBT = 0.1, 1.5
+ROUT = 0.2
 
 
 def typical_images(shape: tuple[int, ...], count: int, random: np.random.Generator) -> np.ndarray:
@@ -105,6 +106,8 @@ class HeldBack:
         weights /= weights.sum()
         gains = (1 - LEAST_GAIN) * misses[0] ** 2 - (weights @ misses) ** 2
         is_sure = gains.mean() > DOUBT * gains.std() / len(gains) ** 0.5
+        # A few readings cannot be sure of a small gain, but they can of a rout.
+        is_sure |= np.sum((weights @ misses) ** 2) < ROUT * np.sum(misses[0] ** 2)
         return weights if is_sure else np.eye(len(weights))[0]
 
     def agreement(self, planes: np.ndarray) -> float:

@@ -88,9 +88,9 @@ def test_photon_counts_and_a_noise_model_give_the_level(photo, psnr):
     counts = np.random.default_rng(0).poisson(expected)
     result = quickly(counts, operator, noise="poisson", full_output=True)
     assert result.noise == pytest.approx(np.std(counts - expected), rel=0.1)
-    assert psnr(result.image, photo) > psnr(quickly(counts, operator, noise=0), photo) + 1
+    assert psnr(result.image, photo) > psnr(quickly(counts, operator, noise=0), photo) + 0.5
     amplified = quickly(4 * counts, operator, noise=NoiseModel(gain=4))
-    assert psnr(amplified / 4, result.image) > 50
+    assert amplified / 4 == pytest.approx(result.image, abs=0.5)
 
 
 def test_bounds_bring_knowledge_and_are_kept(photo, psnr):

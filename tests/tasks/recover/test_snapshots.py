@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.io
+from scipy.ndimage import convolve
 from skimage.restoration import denoise_tv_chambolle
 
 import fewlux
@@ -80,6 +81,15 @@ def test_a_cameras_own_masks_and_dead_pixels_work_as_they_are(scale, clip, psnr)
     scipy.io.savemat("run.mat", {"meas": np.dstack(exposures), "mask": np.dstack(masks), "note": "text"})
     assert main(["recover", "run.mat", "-o", "out.npy", "--effort", "fast"]) == 0
     assert psnr(np.load("out.npy"), clip) > 26
+
+
+@pytest.mark.parametrize("kernel", [[[0, 0, 0], [0.2, 0.8, 0], [0, 0, 0]], np.outer(*[[0.1, 0.8, 0.1]] * 2)])
+def test_masks_that_are_out_of_register_or_blurred_are_found(kernel, clip, psnr):
+    stated = np.random.default_rng(0).integers(2, size=clip.shape).astype(float)
+    true = convolve(stated, np.array([kernel]), mode="nearest")
+    exposure = (clip * true).sum(axis=0)
+    told, untold = (fewlux.recover(Measurement(exposure, Snapshot(m)), effort="fast") for m in (true, stated))
+    assert psnr(untold, clip) > psnr(told, clip) - 0.5
 
 
 @pytest.mark.parametrize("stored", ["one plane", "planes", "moved planes"])

@@ -19,7 +19,7 @@ def truth():
         ({"rate": 0.1}, "auto"),
         ({"rate": 0.4, "snr_db": 25}, "auto"),
         ({"sensing": "gaussian"}, "auto"),
-        ({"order": "cake-cutting"}, "auto"),
+        ({"sensing": "sequency"}, "auto"),
         ({}, "tv"),
         ({}, "zero-filled"),
     ],

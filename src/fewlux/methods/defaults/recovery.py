@@ -132,6 +132,6 @@ def _fits(held: HeldBack, trial: np.ndarray, noise: float, job: Job) -> bool:
 def _open(problem: Problem, sensing: Snapshot, noise: float, job: Job) -> np.ndarray:
     values = problem.centred_values
     axes = _axes(problem, values)
-    users = schedules.of_user(problem.prior, job.effort, True) if _is_users(problem) else None
-    components = open_snapshot(sensing, beside(values, axes) @ values, noise, users and users.stages, job)
+    stages = schedules.of_user(problem.prior, job.effort, True).stages if _is_users(problem) else None
+    components = open_snapshot(sensing, beside(values, axes) @ values, noise, stages, job)
     return MEAN + rotate(axes.T, components)

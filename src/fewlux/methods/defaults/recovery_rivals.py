@@ -21,7 +21,11 @@ from fewlux.validation.readings import HeldBack
 THRESHOLD_FALL, SPARSE_TURNS, PATIENCE = 1e-4, 120, 25
 # The coefficients that a sparse solver can find, for each reading.
 FOUND_SHARE = 1 / 8
-VARIATION_TURNS = 100
+# A result is simpler than the truth, so a rival must draw it to within this share of its error.
+MARGIN = 0.6
+# With so few values a trial costs nothing, and the error is too roughly known to rule one out.
+TINY = 1024
+VARIATION_TURNS = 120
 
 
 class Rival(Candidate, Protocol):
@@ -31,9 +35,11 @@ class Rival(Candidate, Protocol):
 
 def has_a_chance(rival: Rival, planes: np.ndarray, readings: int, error: float) -> bool:
     """Whether the few coefficients that `rival` could find would draw `planes` to within their `error`."""
+    if planes.size <= TINY:
+        return True
     squares = np.sum(rival.coefficients(planes) ** 2, axis=0).ravel()
     dropped = max(squares.size - int(FOUND_SHARE * readings), 1)
-    return bool(np.partition(squares, dropped - 1)[:dropped].sum() < error * planes.size)
+    return bool(np.partition(squares, dropped - 1)[:dropped].sum() < MARGIN * error * planes.size)
 
 
 @dataclass
@@ -55,7 +61,7 @@ class Points:
         sensing, values = held.rest, held.values[:, held.kept]
         start = sensing.correct(values, self._damping)
         largest = np.linalg.norm(self.coefficients(start), axis=0).max()
-        turns = round(SPARSE_TURNS * max(EFFORT_FACTORS[job.effort], 1))
+        turns = _turns(SPARSE_TURNS, job)
         thresholds = largest * np.geomspace(1, THRESHOLD_FALL, turns)
         least, best, best_turn = np.inf, start, 0
         for turn, planes in enumerate(self._path(sensing, values, thresholds, job)):
@@ -113,17 +119,21 @@ class Variation:
         return self.finish(held.rest, held.values[:, held.kept], job)
 
     def finish(self, sensing: Sensing, values: np.ndarray, job: Job) -> np.ndarray:
-        turns = round(VARIATION_TURNS * EFFORT_FACTORS[job.effort])
         planes = nesta(
             sensing,
             values,
             penalty="tv",
             noise=0.7 * self.noise,
-            iterations=turns,
+            iterations=_turns(VARIATION_TURNS, job),
             smoothing=0.002,
             progress=job.report,
         )
         return self.clip(planes)
+
+
+def _turns(usual: int, job: Job) -> int:
+    """No effort takes fewer, since a rival that has not converged would lose for that alone."""
+    return round(usual * max(EFFORT_FACTORS[job.effort], 1))
 
 
 def _background(planes: np.ndarray) -> np.ndarray:

@@ -1,8 +1,9 @@
 """Which prior the defaults of `recover` take at each turn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fewlux.methods.defaults.recovery_stages import FullDenoiser, WithMean
+from fewlux.methods.defaults.recovery_stages import Blend, FullDenoiser, WithMean
 from fewlux.methods.noise_floor import GRAIN
 from fewlux.priors.base import Prior
 from fewlux.priors.groups import Average, Groups
@@ -21,14 +22,14 @@ _OPENINGS = {
     "best": _WAVELETS * 6 + _PYRAMID * 3,
 }
 _CLOSE = Average((Groups(8, 4, 60, 48), Groups(6, 3, 60, 48)))
-_STILLS: dict[str, list[Prior]] = {
+_STILLS: dict[str, Sequence[Prior]] = {
     "fast": [Groups(8, 8, 40)] * 4 + [Groups(6, 6, 40)] * 3,
     "balanced": [Groups(8, 6, 60)] * 7 + [Groups(7, 4, 60)] * 2 + [Groups(6, 4, 60)] * 4,
     "best": [Groups(8, 6, 60, 48)] * 15 + [_CLOSE] * 15,
 }
 _FLAT, _DEEP = Groups(8, 8, 60, 16, 1, 9), Groups(5, 5, 60, 16, 2, 9)
 _CLOSE_IN_TIME = Average((Groups(8, 6, 80, 16, 1, 15), Groups(6, 4, 80, 16, 2, 15)))
-_SEQUENCES: dict[str, list[Prior]] = {
+_SEQUENCES: dict[str, Sequence[Prior]] = {
     "fast": [Groups(8, 8, 40, 16, 1, 7)] * 4,
     "balanced": [_FLAT] * 6 + [_DEEP] * 6,
     "best": [_FLAT] * 9 + [_CLOSE_IN_TIME] * 12,
@@ -59,8 +60,8 @@ def of_patches(effort: str, is_sequence: bool, noise: float, noise_share: float)
     if noise_share > DROWNING:
         return Schedule(opening, _WAVELETS if is_sequence or noise_share > 2 * DROWNING else _PYRAMID)
     if not is_sequence:
-        return Schedule(opening, _STILLS[effort])
-    stages = _SEQUENCES[effort]
+        return Schedule(opening, list(_STILLS[effort]))
+    stages = list(_SEQUENCES[effort])
     return Schedule(opening, [*stages[:-1], FullDenoiser()] if noise > GRAIN else stages)
 
 
@@ -71,18 +72,13 @@ def of_user(prior: Prior, effort: str, is_sequence: bool) -> Schedule:
 
 
 def of_network(network: Network, effort: str) -> Schedule:
-    """For stills. The network does best while the noise is strong, and it errs differently from groups."""
-
-    def beside_it(groups: Prior, turns: int) -> list[Prior]:
-        return [Average((network, groups))] * turns
-
+    """For stills."""
     coarse, fine = Groups(8, 8, 40), Groups(6, 6, 40)
-    stages: dict[str, list[Prior]] = {
-        "fast": [network, coarse, network, coarse, fine, network],
-        "balanced": [network] * 2
-        + beside_it(coarse, 5)
-        + beside_it(fine, 2)
-        + beside_it(Groups(6, 4, 60), 2),
-        "best": [network] * 2 + beside_it(Groups(8, 6, 60, 48), 12) + beside_it(_CLOSE, 10),
-    }
-    return Schedule(_WAVELETS * 4, stages[effort])
+    if effort == "fast":
+        return Schedule(_WAVELETS * 4, [network, coarse, network, coarse, fine, network])
+    if effort == "balanced":
+        groups: list[Prior] = [*[coarse] * 5, *[fine] * 2, *[Groups(6, 4, 60)] * 3]
+    else:
+        closest = Average((Groups(8, 4, 90, 64), Groups(6, 3, 48, steepness=4)))
+        groups = [*[Groups(8, 6, 60, 48)] * 12, *[closest] * 12]
+    return Schedule(_WAVELETS * 4, [network, network, *(Blend(network, each) for each in groups)])

@@ -14,6 +14,8 @@ from fewlux.solvers.plug_in import Denoiser
 
 # Groups are matched on the last estimate, with this share of the noisy image to bring in new detail.
 FRESH_SHARE = 0.3
+# The network's share of a blend under strong noise, and the noise at which it has half of that.
+NETWORK_SHARE, HALVING_SIGMA = 0.65, 0.02
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,20 @@ class WithMean:
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
         return self.prior.denoise(replace(noisy, planes=noisy.planes + MEAN), job) - MEAN
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A network and groups err differently. The network does best in strong noise, and groups in faint."""
+
+    network: Prior
+    groups: Prior
+
+    def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
+        first, second = job.split(1, 2)
+        sigma = np.sqrt(noisy.variance, dtype=np.float32)
+        share = NETWORK_SHARE * sigma / (sigma + HALVING_SIGMA)
+        return share * self.network.denoise(noisy, first) + (1 - share) * self.groups.denoise(noisy, second)
 
 
 @dataclass(frozen=True)

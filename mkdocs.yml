@@ -8,6 +8,7 @@ theme:
 hooks: [docs/site.py]
 exclude_docs: |
   site.py
+  pictures.py
   __pycache__/
 plugins:
   - search

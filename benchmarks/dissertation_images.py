@@ -9,8 +9,8 @@ import harness
 import numpy as np
 
 import fewlux
-from fewlux.methods.kim.gsm import GsmIHT, GsmIRLS, GsmRL1
 from fewlux.methods.baselines.sparse import IHT, IRLS, OMP, RL1
+from fewlux.methods.kim.gsm import GsmIHT, GsmIRLS, GsmRL1
 from fewlux.sensing import WaveletGaussian
 
 SIDE, COARSE = 128, 64

@@ -83,7 +83,7 @@ def defects():
 
 
 def dose():
-    """A sparse scan has a tenth of the pixels. A full one that takes as long may dwell no shorter than it can."""
+    """A sparse scan has a tenth of the pixels. Each scan in a row has the same dose."""
     specimens = {
         "crystal": 0.1 + crystal(256),
         "AFM": (scan("afm") - scan("afm").min()) / np.ptp(scan("afm")),

@@ -26,16 +26,6 @@ QUICK = "--method delaunay"
 LINE = f"inpaint scan.tif --known known.zarr -o out.tif {QUICK}"
 
 
-@pytest.fixture
-def on_disk(monkeypatch):
-    """Inputs of any size stay in their files, and a TIFF is written in tiles."""
-    for module in ("reader", "source", "formats.tiff.decode"):
-        monkeypatch.setattr(f"fewlux.io.{module}.VALUES_AT_ONCE", 100)
-    for name in ("TILE_SIDE", "LEAST_BLOCK"):
-        monkeypatch.setattr(f"fewlux.io.formats.tiff.segments.{name}", 32)
-    monkeypatch.setattr("fewlux.io.formats.zarr_store.LEAST_BLOCK", 300)
-
-
 @pytest.fixture(scope="module")
 def cluster():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
@@ -56,7 +46,7 @@ def files():
     return sorted(path.name for path in Path().iterdir())
 
 
-@pytest.mark.usefixtures("small_tiles", "on_disk")
+@pytest.mark.usefixtures("small_tiles", "nothing_is_small")
 class TestHere:
     def test_inpaint_from_and_to_tiled_tiff(self, run, grey):
         expected = save_scan(grey, (130, 100))
@@ -169,7 +159,7 @@ class TestHere:
         assert abs(tifffile.imread("out.tif") - expected.astype(float)).max() < 1
 
 
-def test_memory_does_not_grow_with_the_image(run, grey, monkeypatch, on_disk):
+def test_memory_does_not_grow_with_the_image(run, grey, monkeypatch, nothing_is_small):
     monkeypatch.setattr("fewlux.tiling.plan.TILE_SIDE", 96)
     monkeypatch.setattr("fewlux.tasks.statistics.BLOCK_VALUES", 128**2)
     monkeypatch.setattr("fewlux.tasks.statistics.MOST_SURVEYED", 1000)

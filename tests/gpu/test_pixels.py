@@ -19,6 +19,7 @@ def agree(gpu, score, monkeypatch):
     monkeypatch.setattr(averaging, "BAND_HEIGHT", 1000)
 
     def check(task, truth, *arguments, **options):
+        options = {"method": "patches"} | options
         expected = task(*arguments, **options)
         assert not gpu.launched
         found = task(*arguments, device="cuda", **options)
@@ -43,7 +44,7 @@ def views(image):
     return np.stack([[image[20 + u : 44 + u, 40 + v : 64 + v] for v in range(5)] for u in range(5)])
 
 
-@pytest.mark.parametrize("method", ["auto", "subspace", "delaunay"])
+@pytest.mark.parametrize("method", ["patches", "subspace", "delaunay"])
 @pytest.mark.parametrize("masks", ["shared", "apart"])
 def test_stills(agree, colour, sampled, method, masks):
     truth = colour[:60, :70]
@@ -52,7 +53,7 @@ def test_stills(agree, colour, sampled, method, masks):
     assert np.array_equal(filled[known], truth[known])
 
 
-@pytest.mark.parametrize("method", ["auto", "subspace"])
+@pytest.mark.parametrize("method", ["patches", "subspace"])
 def test_video_with_a_lost_frame(agree, grey, sampled, method):
     truth = moving(grey, 5)
     known = sampled(truth.shape, 0.3)
@@ -60,7 +61,7 @@ def test_video_with_a_lost_frame(agree, grey, sampled, method):
     agree(fewlux.inpaint, truth, truth, known, axes="tyx", method=method, effort="fast")
 
 
-@pytest.mark.parametrize("method", ["auto", "subspace"])
+@pytest.mark.parametrize("method", ["patches", "subspace"])
 def test_light_fields(agree, colour, sampled, method):
     truth = views(colour)
     agree(
@@ -144,7 +145,8 @@ def test_device_arrays_in_give_device_arrays_out(gpu, grey, sampled):
         arguments = (image, 2) if task is fewlux.upscale else (image,)
         assert isinstance(task(*arguments, device="cpu", effort="fast"), gpu.ndarray)
     assert not gpu.launched
-    result = fewlux.inpaint(image, known, effort="fast", full_output=True)
+    with pytest.warns(UserWarning, match="the method is 'patches'"):
+        result = fewlux.inpaint(image, known, effort="fast", full_output=True)
     assert "_fill" in gpu.launched
     assert isinstance(result.image, gpu.ndarray)
     assert isinstance(result.uncertainty, gpu.ndarray)

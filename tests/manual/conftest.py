@@ -102,11 +102,6 @@ MAKERS = {
 }
 
 
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture
 def provide():
     """Makes those of some names, or of ``FILE:VARIABLE``, that have a stand-in and do not exist yet."""

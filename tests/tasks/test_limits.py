@@ -55,7 +55,7 @@ LIMITS = [
     ),
     ("limit is 262,144", "denoise lapse.zarr", None),
     ("131,072 pixels a side", "denoise wide.npy", "fewlux.inpaint(zeros(2, 131_073), zeros(2, 131_073))"),
-    ("2,048 channels", "denoise bands.npy --axes cyx", "fewlux.denoise(zeros(2049, 999, 999), axes='cyx')"),
+    ("16,384 channels", "denoise bands.npy --axes cyx", "fewlux.denoise(zeros(16_385, 999, 999), axes='cyx')"),
     ("1,024 views", "denoise views.npy --axes uvyx", "fewlux.denoise(zeros(33, 32, 999, 999), axes='uvyx')"),
     (
         "32 channels in all",
@@ -112,7 +112,7 @@ CASES |= {call: ("InputError ", cause) for cause, _, call in LIMITS if call}
 def save_small_files_that_claim_much():
     fewlux.write("a.png", np.eye(8, dtype=np.uint8))
     Path("a.csv").write_text("x,y,value\n1,1,1\n2,5,3\n")
-    shapes = {"a": (4, 64), "wide": (2, 131_073), "bands": (2049, 2, 2), "views": (33, 32, 2, 2)}
+    shapes = {"a": (4, 64), "wide": (2, 131_073), "bands": (16_385, 2, 2), "views": (33, 32, 2, 2)}
     for name, shape in (shapes | {"guide": (8, 8, 33), "square": (512, 512)}).items():
         np.save(name, np.ones(shape, np.uint8))
     np.save("rows", np.arange(4))

@@ -145,7 +145,7 @@ def test_a_guide_brings_back_texture_that_the_samples_miss(light, sampled, score
 def test_a_useless_guide_does_little_harm(colour, sampled, score):
     known, useless = sampled(colour.shape[:2], 0.2), np.random.default_rng(2).random(colour.shape)
     plain = score(colour, fewlux.inpaint(colour, known, effort="fast"))
-    assert score(colour, fewlux.inpaint(colour, known, guides=useless, effort="fast")) > plain - 0.5
+    assert score(colour, fewlux.inpaint(colour, known, guides=useless, effort="fast")) > plain - 0.25
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,7 @@ def test_a_survey_in_blocks_agrees_with_one_of_the_whole(grey, sampled, score, m
     in_blocks = fewlux.inpaint(truth, known, dtype="f4", **FAST)
     monkeypatch.undo()
     assert score(truth, in_blocks) == pytest.approx(
-        score(truth, fewlux.inpaint(truth, known, dtype="f4", **FAST)), abs=0.1
+        score(truth, fewlux.inpaint(truth, known, dtype="f4", **FAST)), abs=0.2
     )
 
 

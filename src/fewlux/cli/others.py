@@ -59,11 +59,14 @@ def train(
 ) -> None:
     """Learn a prior from your own images, for --prior."""
     given = with_values(locals() | {"joint": joint or None})
-    figure = "held-out PSNR {:.2f} dB" if method.lower() == "network" else "objective {:.6g}"
+    figures = ["objective {:.6g}"]
     with terminal("training") as shown:
 
         def on_round(number: int, value: float) -> None:
-            shown.say(f"round {number}: {figure.format(value)}")
+            if number == 0:
+                # Only a network is scored before it is trained.
+                figures.append("held-out PSNR {:.2f} dB")
+            shown.say(f"round {number}: {figures[-1].format(value)}")
 
         shown.say(pipeline.train_files(progress=shown.progress, on_round=on_round, **given))
 

@@ -15,7 +15,7 @@ from fewlux.core.numbers import real_array
 from fewlux.core.units import Units
 
 BANDS = 15
-# Each band's share of the variance. A block's mean is not held, and is about as strong as the bands beside it.
+# Each band's share of the variance. A block's mean is not held, and is as strong as the bands beside it.
 BAND_SHARES = (np.outer([1, 1, 2, 4], [1, 1, 2, 4]).ravel()[1:] + np.isin(range(BANDS), [0, 3]) / 2) / 64
 # In the dark, one photon would otherwise pass for many standard deviations.
 LEAST_PHOTONS = 0.02
@@ -42,7 +42,7 @@ class NoiseModel:
         The values at which the detector clips.
     covariance : (15, c, c) or (15, 1, 1) array_like, optional
         For noise that neighbours or channels share: the channels' covariance in each band of the 8x8 cosine
-        transform, over their variance. Bands go row by row through 0, 1, 2 to 3 and 4 to 7 half cycles on each
+        transform, over their variance. Bands go by rows through 0, 1, 2 to 3 and 4 to 7 half cycles on each
         axis, less the first. By default the noise is white.
 
     Examples
@@ -135,8 +135,11 @@ class NoiseModel:
 
     def in_units(self, units: Units) -> NoiseModel:
         """The model of values from which `units` have been removed."""
-        levels = ((level - units.offset) / units.scale for level in (self.offset, self.lowest, self.highest))
-        return NoiseModel(self.read_noise / units.scale, self.gain / units.scale, *levels, self.covariance)
+        offset, lowest, highest = (
+            np.array([self.offset, self.lowest, self.highest]) - units.offset
+        ) / units.scale
+        read_noise, gain = self.read_noise / units.scale, self.gain / units.scale
+        return NoiseModel(read_noise, gain, offset, lowest, highest, self.covariance)
 
     def save(self, path: FilePath) -> None:
         """Write an ``.npz`` file, which `fewlux.load` and ``--noise`` open."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Observation:
         Whether the values are linear light, in units of the knee of the curve for that.
     relative : bool
         Whether `variance` is only in proportion to the noise, whose level changes from place to place.
+        In radiance, `noise` is then the model of the light's logarithm.
     """
 
     values: np.ndarray
@@ -56,10 +58,9 @@ class Observation:
 
     def cut(self, *window: slice) -> "Observation":
         """The part that `window` selects on the last axes."""
-        guides = None if self.guides is None else self.guides[..., *window]
-        return replace(
-            self, values=self.values[..., *window], variance=self.variance[..., *window], guides=guides
-        )
+        index: Any = ..., *window
+        guides = None if self.guides is None else self.guides[index]
+        return replace(self, values=self.values[index], variance=self.variance[index], guides=guides)
 
 
 # From a tile to its planes, on the scale of its values.

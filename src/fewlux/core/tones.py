@@ -1,4 +1,4 @@
-"""The curve under which linear light is rebuilt: a square root in the shadows, and a logarithm in the lights."""
+"""The curve for linear light: a square root in the shadows, and a logarithm in the lights."""
 
 from math import log1p
 
@@ -6,7 +6,7 @@ import numpy as np
 
 # Where the curve bends, relative to an image's median radiance.
 KNEE = 0.5
-BRIGHTEST = 1e15
+DARK, BRIGHTEST = 0.01, 1e15
 # The span of the curve from black to a usual white.
 WHITE = 3.0
 # Values whose negative part is more than this share of the positive are not light.
@@ -20,6 +20,11 @@ def knee_of(values: np.ndarray) -> float | None:
     if -values[values < 0].sum() > MOST_NEGATIVE * light.sum():
         return None
     return KNEE * float(np.median(light)) if light.size else 1.0
+
+
+def logarithm(radiance: np.ndarray) -> np.ndarray:
+    """The scale on which a renderer's noise, which is in proportion to the light, is about even."""
+    return np.log(np.clip(radiance, 0, BRIGHTEST) + DARK)
 
 
 def compress(radiance: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ NUGGETS = (1e-5, 1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 100.0)
 # What an estimate misses is smaller than the image on which the noise is judged.
 CAUTION = 5
 UNKNOWN_LEVEL = 1e4
-# Close samples that differ imply a steep slope. It is followed this share of their range beyond them, at most.
+# Close samples that differ imply a steep slope. It is followed to this share of their range beyond them.
 OVERSHOOT = 0.1
 USUAL_NUGGET = 1e-3
 CLOSE = 0.75

@@ -15,7 +15,7 @@ from fewlux.priors.interpolation import interpolated
 
 # The work of finding components grows with the cube of their number.
 MOST_AT_ONCE = 2048
-# A mix of channels with less than this share of the noise has none, as the colour of grey saved as RGB has not.
+# A mix of channels with less than this share of the noise has none, as when grey is saved as RGB.
 LEAST_NOISE = 1e-4
 # Past this many components, those that hold nothing but noise are only blurred, this widely.
 MOST_ALWAYS_DENOISED, BLUR_WIDTH = 4, 12
@@ -23,7 +23,7 @@ MOST_ALWAYS_DENOISED, BLUR_WIDTH = 4, 12
 
 @dataclass(frozen=True)
 class _Components:
-    """`mix` turns channels to components that each have noise of about one level, and `unmix` turns them back."""
+    """`mix` turns channels to components with noise of about one level, and `unmix` turns them back."""
 
     mix: np.ndarray
     unmix: np.ndarray
@@ -65,7 +65,7 @@ class _Components:
 
 
 def denoise_components(prior: Prior, observation: Observation, job: Job) -> np.ndarray:
-    """Remove the noise with `prior`. Gaps are interpolated first, and a channel with no noise is left alone."""
+    """Remove the noise with `prior`. Gaps are interpolated first. A channel with no noise is left alone."""
     planes = interpolated(observation, job.quiet)
     variance, known = np.broadcast_to(observation.variance, planes.shape), observation.known
     has_noise = known & (observation.variance > 0)

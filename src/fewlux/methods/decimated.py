@@ -21,7 +21,7 @@ WEIGHT_GROWTH = 3.0
 class Decimated:
     """One tile: find the planes ``(c, ..., y, x)`` that `sensing` and white noise turned into `small`.
 
-    A method's ``fit(summary, job)`` returns a function of this and a job, which returns those planes. They extend
+    A method's ``fit(summary, job)`` returns a function from this and a job to those planes. They extend
     past the outermost samples by all that those see, so nothing is assumed of what lies beyond a border.
 
     Attributes

@@ -44,7 +44,7 @@ METHODS = (
     Entry("denoise", "patches", "defaults.denoising.LowRank",
           "low-rank groups of similar patches (WNNM)", "mixture", gpu=True),
     Entry("denoise", "bm3d", "baselines.denoisers.BM3D", "block matching and collaborative filtering"),
-    Entry("denoise", "bls-gsm", "baselines.denoisers.BlsGsm", "Gaussian scale mixtures in a steerable pyramid"),
+    Entry("denoise", "bls-gsm", "baselines.denoisers.BlsGsm", "Gaussian scale mixtures in a pyramid"),
 
     Entry("recover", "auto", "defaults.recovery.Recovery",
           "the priors that predict held-back readings best", "network function"),
@@ -102,8 +102,11 @@ def find_entry(task: str, method: object) -> Entry | None:
     return next((entry for entry in _entries_of(method) if entry.task == task), None)
 
 
-def choose_method(task: str, method: object, prior: Any, gpu: bool) -> tuple[str, Any]:
-    """The name and the object of a `method` that can do the `task` with this `prior`, on this device."""
+def choose_method(task: str, method: object, prior: Any, gpu: bool, lazy: bool = False) -> tuple[str, Any]:
+    """The name and the object of a `method` that can do the `task` with this `prior`, on this device.
+
+    The GPU must be there, unless the task is `lazy` and may find one elsewhere.
+    """
     entry = find_entry(task, method)
     if entry is None:
         is_users = not (_entries_of(method) or isinstance(method, type))
@@ -111,13 +114,20 @@ def choose_method(task: str, method: object, prior: Any, gpu: bool) -> tuple[str
             return type(method).__name__, method
         names = ", ".join(entry.name for entry in METHODS if entry.task == task)
         raise InputError(f"{task} has no method {method!r}; choose from {names}")
-    if gpu and entry.name == "auto" and (patches := find_entry(task, "patches")) and patches.gpu:
-        warnings.warn("the networks do not run on a GPU, so the method is 'patches'", stacklevel=4)
+    patches = find_entry(task, "patches")
+    gives_way = gpu and entry.name == "auto" and patches is not None and patches.gpu
+    if patches and gives_way:
         entry, method = patches, patches.name
     if gpu and not entry.gpu:
         able = ", ".join(other.name for other in METHODS if other.task == task and other.gpu)
         advice = "use the device 'cpu'" + f", or one of these methods: {able}" * bool(able)
         raise InputError(f"{task} with the method {entry.name} does not run on a GPU; {advice}")
+    if gpu and not lazy:
+        from fewlux.kernels.devices import open_gpu
+
+        open_gpu()
+    if gives_way:
+        warnings.warn("the networks do not run on a GPU, so the method is 'patches'", stacklevel=5)
     if prior is not None:
         _require_kind(entry, "function" if callable(prior) else getattr(prior, "kind", type(prior).__name__))
     return entry.name, entry.load()() if isinstance(method, str) else method

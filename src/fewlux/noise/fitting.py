@@ -129,7 +129,7 @@ def _with_dark_level(model: NoiseModel, found: BlockNoise, lowest: float, highes
     """
     gain, middle, variance = model.gain[0], model.offset[0], model.read_noise[0] ** 2
     if not gain:
-        return replace(model, offset=0)
+        return replace(model, offset=np.zeros(1))
     vanishing = middle - variance / gain
     darkest, dark = (lowest, found.means.min()) if gain > 0 else (highest, found.means.max())
     photons = (darkest - vanishing) / gain
@@ -138,7 +138,7 @@ def _with_dark_level(model: NoiseModel, found: BlockNoise, lowest: float, highes
     else:
         offset = darkest if photons < 1 else vanishing
     read_variance = max(gain * (offset - vanishing), 0)
-    return replace(model, offset=offset, read_noise=read_variance**0.5)
+    return replace(model, offset=np.array(offset), read_noise=read_variance**0.5)
 
 
 def _across_channels(blocks: np.ndarray, model: NoiseModel, spectra: np.ndarray) -> np.ndarray:

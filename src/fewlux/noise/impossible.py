@@ -7,7 +7,7 @@ from fewlux.core.noise_model import NoiseModel
 
 # A stuck pixel stands this many deviations from its neighbours, and this many times as far as they differ.
 DEVIATIONS, CONTRASTS = 10.0, 4.0
-# It also stands this many times as far out as all but a few pixels do, since a sharp scene has lone points too.
+# It also stands this many times as far out as all but a few pixels do, since sharp scenes have lone points.
 USUAL_SHARE, USUAL_TIMES = 0.98, 3.0
 # Any optics put more than this share of a point's light into each of the four pixels beside it.
 LEAST_SPILL = 0.015

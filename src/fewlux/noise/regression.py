@@ -1,7 +1,7 @@
-"""Telling noise from signal in the blocks of one plane, by a small regression that was trained on simulations.
+"""Telling noise from signal in the blocks of one plane, by a small regression trained on simulations.
 
 Noise is as strong in every block of one brightness, and it is Gaussian or Poisson. Texture, edges, type and
-pixel art are not. No threshold divides them, so each block is described by its spectrum and its histogram, and
+pixel art are not. No threshold divides them, so each block is described by its spectrum and histogram, and
 is judged beside all the others.
 """
 
@@ -24,7 +24,7 @@ _FAINT = 1e-4
 
 
 def _peakedness(rows: np.ndarray) -> np.ndarray:
-    """The logarithm of the mean square over the squared mean magnitude: 0.45 if Gaussian, and more if sparse."""
+    """The log of the mean square over the squared mean magnitude: 0.45 if Gaussian, and more if sparse."""
     return np.log((np.square(rows).mean(axis=1) + _FAINT**2) / (np.abs(rows).mean(axis=1) + _FAINT) ** 2)
 
 

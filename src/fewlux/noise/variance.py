@@ -5,6 +5,8 @@ from scipy import ndimage
 
 from fewlux.core.neighbourhoods import local_mean, spacing
 from fewlux.core.noise_model import NoiseModel
+from fewlux.core.observation import Observation
+from fewlux.core.tones import logarithm, slope
 from fewlux.noise.bands import BLOCK, OCTAVES, TRANSFORM
 
 # The signal is judged under a blur of this width. The denoiser was trained with it.
@@ -12,13 +14,24 @@ PILOT_WIDTH = 1.5
 
 
 def variance_map(model: NoiseModel, planes: np.ndarray, known: np.ndarray | bool = True) -> np.ndarray:
-    """The variance of noisy ``(c, ..., y, x)`` planes. It has length 1 along the axes where it is constant."""
+    """The variance of noisy ``(c, ..., y, x)`` planes. It has length 1 on the axes where it is constant."""
     if not model.gain.any() and np.isinf([model.lowest, model.highest]).all():
         variance = model.variance(np.zeros((1,) * planes.ndim, np.float32))
         return variance[:1] if (variance == variance[0]).all() else variance
+    return model.variance(_pilot(planes, known))
+
+
+def _pilot(planes: np.ndarray, known: np.ndarray | bool) -> np.ndarray:
     if np.all(known):
-        return model.variance(ndimage.gaussian_filter(planes, PILOT_WIDTH, truncate=3, axes=(-2, -1)))
-    return model.variance(local_mean(planes, np.asarray(known), PILOT_WIDTH * spacing(np.asarray(known))))
+        return ndimage.gaussian_filter(planes, PILOT_WIDTH, truncate=3, axes=(-2, -1))
+    return local_mean(planes, np.asarray(known), PILOT_WIDTH * spacing(np.asarray(known)))
+
+
+def tone_variance(light: Observation) -> np.ndarray:
+    """The variance on the curve for radiance, if the observation's model is that of the light's logarithm."""
+    level = _pilot(logarithm(light.values), light.known)
+    variance = light.noise.variance(level) * np.square(np.exp(level) * slope(np.exp(level)))
+    return np.where(light.known, variance, np.float32(np.inf))
 
 
 def unit_noise(model: NoiseModel, shape: tuple[int, ...], random: np.random.Generator) -> np.ndarray:

@@ -15,7 +15,7 @@ FADING_DISTANCE = 8
 
 
 def interpolate(values: np.ndarray, known: np.ndarray, job: Job) -> np.ndarray:
-    """``(c, ..., y, x)`` values with their gaps filled. A frame or view with no sample blends those round it."""
+    """``(c, ..., y, x)`` values with their gaps filled. An empty frame or view blends those round it."""
     if known.all():
         return values.copy()
     # Imported here, so that a complete image does not wait for Numba to load.
@@ -60,8 +60,8 @@ def share_brightness(planes: np.ndarray, known: np.ndarray, job: Job) -> np.ndar
 
 
 def faded(estimate: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """`estimate`, blurred the more widely the further a pixel is from any sample. Streaks fade, and ramps stay."""
-    sampled = known.any(axis=tuple(range(known.ndim - 2)))
+    """`estimate`, blurred the more widely the further it is from any sample. Streaks fade; ramps stay."""
+    sampled = known.reshape(-1, *known.shape[-2:]).max(axis=0)
     if cell_sums(sampled.astype(np.float32), FADING_DISTANCE * 2).all():
         return estimate
     distances = ndimage.distance_transform_edt(~sampled).astype(np.float32)

@@ -23,7 +23,7 @@ LEAST_PEAK_SHARE, LEAST_PEAK_HEIGHT = 0.004, 18
 PEAK_WIDTH, PEAK_RATIO = 0.8, 4.5
 # The share of a peak's power that is each term's own, and not that of the terms round it.
 SHARPNESS = 0.7
-# Terms that differ only beyond the image's edges take none of the samples' freedom, so only this share counts.
+# Terms that differ only beyond the image's edges take none of the samples' freedom. This share counts.
 SEEN_SHARE = 0.8
 # A defect is looked for over this many radians of the lattice, and must pass this square of deviations.
 COLUMN_WIDTH, LEAST_SURPRISE = 2.0, 4.0
@@ -37,7 +37,7 @@ def _frequencies(shape: tuple[int, ...]) -> np.ndarray:
 
 
 def _ring_means(power: np.ndarray, rings: np.ndarray) -> np.ndarray:
-    """A mean over each ring that peaks do not sway: that of the logarithm, which for noise is 0.577 too low."""
+    """A mean over each ring that peaks do not sway: that of the log, which for noise is 0.577 too low."""
     logarithms = np.bincount(rings.ravel(), np.log(power + 1e-30).ravel()) / np.maximum(
         np.bincount(rings.ravel()), 1
     )
@@ -99,7 +99,7 @@ def _krige(values: np.ndarray, known: np.ndarray, rounds: int, job: Job) -> tupl
     residuals, free, in_peaks = samples, 1.0, np.zeros(terms.shape, np.float32)
     for _ in range(rounds if samples.any() else 0):
         job.quiet.report(0)
-        # Each term is seen through noise: that of the samples' leave-one-out errors, spread over all frequencies.
+        # Each term is seen through noise: the samples' leave-one-out errors, spread over all frequencies.
         seen = terms + spread(residuals) / np.float32(free * rate)
         noise = max(float(np.mean(np.square(residuals))) / free**2, FAINTEST * samples.var()) / rate
         spectrum, in_peaks = _spectrum(np.square(np.abs(seen)), noise)
@@ -150,7 +150,7 @@ def _defects(periodic: np.ndarray, known: np.ndarray, residuals: np.ndarray) -> 
 
 
 def _inner(first: np.ndarray, second: np.ndarray) -> float:
-    """That of the two fields, halved: a real transform holds its first column once, and the others for two."""
+    """That of the two fields, halved: a real transform holds its first column once, and others for two."""
     return float(np.vdot(first, second).real - np.vdot(first[:, 0], second[:, 0]).real / 2) + 1e-30
 
 

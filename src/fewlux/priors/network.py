@@ -105,7 +105,7 @@ class Network:
     def _run(
         self, architecture: str, maps: Mapping[str, np.ndarray], turn: int, job: Job, **rest: np.ndarray
     ) -> np.ndarray:
-        """Three planes from ``(any, y, x)`` maps. A large frame goes through in tiles, to bound the memory."""
+        """Three planes from ``(any, y, x)`` maps. A large frame goes in tiles, to bound the memory."""
         shape = (3, *next(iter(maps.values())).shape[1:])
 
         def run(window: tuple[slice, ...], part: Job) -> np.ndarray:

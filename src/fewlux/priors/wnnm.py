@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlux.core.arrays import beside, scipy_for
+from fewlux.core.arrays import beside, on_host, scipy_for
 from fewlux.core.job import Job
 from fewlux.kernels.matching import Search
 from fewlux.priors.base import Noisy
@@ -16,7 +16,7 @@ from fewlux.priors.collaborative import bm3d
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Pass, denoise_pass
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
-from fewlux.priors.store import choose_prior
+from fewlux.priors.store import choose_prior, shipped
 
 STEEPNESS = 2.4
 # Each pass starts from the last estimate with this share of what was removed put back.
@@ -38,6 +38,8 @@ FINISHES = {
     "best": Pass(8, 3, Search(48, 48, 48, 0.7), blend=0.1, reach=0.45),
 }
 FAST_STRIDE = 6
+# What the groups count for beside a network.
+OWN_SHARE = 0.5
 
 
 def _shrink_repeatedly(planes: np.ndarray, variance: np.ndarray, job: Job) -> np.ndarray:
@@ -63,21 +65,36 @@ class WNNM:
     mixture: Mixture | None = None
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
-        planes, finish = noisy.planes, FINISHES[job.effort]
-        mixture = choose_prior(self.mixture, Mixture, len(planes), joint=False)
-        variance = beside(
-            planes, np.asarray(noisy.variance, np.float32) if np.isscalar(noisy.variance) else noisy.variance
-        )
-        variance = variance.mean(axis=0) if variance.ndim == planes.ndim else variance
-        variance = np.broadcast_to(variance, (1, *planes.shape[1:]))
+        planes, variance = noisy.planes, _common_variance(noisy)
+        shrinking, finishing = job.split(7, 3)
+        if job.effort == "fast":
+            # In the time of two low-rank passes, collaborative filtering gets further.
+            pilot = bm3d(planes, float(variance.mean()) ** 0.5, FAST_STRIDE, shrinking)
+        else:
+            pilot = _shrink_repeatedly(planes, variance, shrinking)
+        finish = FINISHES[job.effort]
         if planes.ndim > 3 and finish.search:
             search = replace(finish.search, height=16, width=16, frames=7)
             finish = replace(
                 finish, side=5, stride=4, search=search, frames=min(2, planes[0, ..., 0, 0].size)
             )
-        if job.effort == "fast":
-            # In the time of two low-rank passes, collaborative filtering gets further.
-            pilot = bm3d(planes, float(variance.mean()) ** 0.5, FAST_STRIDE, job.part(0, 0.7))
-        else:
-            pilot = _shrink_repeatedly(planes, variance, job.part(0, 0.7))
-        return denoise_pass(mixture, pilot, planes, variance, finish, 1, job.part(0.7, 1))
+        mixture = choose_prior(self.mixture, Mixture, len(planes), joint=False)
+        return denoise_pass(mixture, pilot, planes, variance, finish, 1, finishing)
+
+
+def improved(estimate: np.ndarray, noisy: Noisy, job: Job) -> np.ndarray:
+    """A better still than `estimate`, which came from another kind of prior and so errs differently."""
+    variance = _common_variance(noisy)
+    shrinking, finishing = job.split(4, 1)
+    estimate = estimate + OWN_SHARE * (_shrink_repeatedly(noisy.planes, variance, shrinking) - estimate)
+    finish = FINISHES["best" if job.effort == "best" else "fast"]
+    return denoise_pass(shipped(Mixture, False), estimate, noisy.planes, variance, finish, 1, finishing)
+
+
+def _common_variance(noisy: Noisy) -> np.ndarray:
+    """One plane, for all channels."""
+    variance = beside(
+        noisy.planes, np.asarray(noisy.variance, np.float32) if on_host(noisy.variance) else noisy.variance
+    )
+    variance = variance.mean(axis=0) if variance.ndim == noisy.planes.ndim else variance
+    return np.broadcast_to(variance, (1, *noisy.planes.shape[1:]))

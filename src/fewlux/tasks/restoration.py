@@ -11,12 +11,11 @@ from numpy.typing import ArrayLike, DTypeLike
 from fewlux.core.arrays import on_host, to_host
 from fewlux.core.errors import InputError
 from fewlux.core.job import Job
-from fewlux.core.lazy import Window, is_dask, within
+from fewlux.core.lazy import Window, is_lazy, within
 from fewlux.core.numbers import cast
 from fewlux.core.observation import Apply, Observation
-from fewlux.kernels.devices import open_gpu
 from fewlux.methods.base import Method, Summary
-from fewlux.methods.stages.chain import as_method_sees, with_stages
+from fewlux.methods.stages.chain import as_method_sees, guided_if_that_helps, with_stages
 from fewlux.methods.stages.local_noise import sample_variance
 from fewlux.methods.table import choose_method
 from fewlux.priors.function import FunctionPrior
@@ -115,14 +114,16 @@ class Restoration(LocalTask):
         fitting, calibrating = job.split(1, 9 * self.with_uncertainty)
         fitted = self.method.fit(self.summary(statistics, crops, self.prior, job), fitting)
         found = replace(findings(statistics, crops), methods=getattr(fitted, "weights", {}))
-        apply = partial(with_stages, fitted)
+        apply: Apply = partial(with_stages, fitted)
+        if crops and crops[0].guides is not None and statistics.exact and not statistics.radiance:
+            apply = guided_if_that_helps(apply, [crops[0].observation], job.quiet)
         if not self.with_uncertainty:
             return Settled(statistics, apply, found)
         from fewlux.tasks.compare import default_data_range
         from fewlux.validation.uncertainty import calibrate
 
         observations = [crop.observation for crop in crops]
-        complete = not statistics.exact and statistics.rate > NEARLY_COMPLETE or statistics.rate == 1
+        complete = statistics.rate >= (1 if statistics.exact else NEARLY_COMPLETE)
         assess = calibrate(apply, sample_variance, observations, complete, calibrating)
         extremes = [
             (block.spread.lowest, block.spread.highest) for block in summaries if block.spread.some.size
@@ -142,7 +143,7 @@ def _restore(tile: Tile, settled: Settled, window: Window, dtype: np.dtype, job:
     planes = tile.restored(estimate, window, dtype, job.quiet)
 
     kept = (slice(None), *within(window, tile.seen))
-    totals: dict[str, float] = {"stuck pixels": np.count_nonzero(tile.stuck[kept])}
+    totals: dict[str, float] = {"stuck pixels": int(np.count_nonzero(tile.stuck[kept]))}
     if settled.assess is None:
         return TileResult(planes, None, totals)
     squares, deviations = settled.assess(tile.observation, estimate, assessing)
@@ -193,17 +194,16 @@ def prepare_restoration(
 ) -> Prepared:
     """Check the options of the `task`, "inpaint" or "denoise". No value of the image is read."""
     gpu, prior = wants_gpu(device, not on_host(image)), open_prior(prior)
-    recipe = choose_method(task, method, prior, gpu)[1]
     image = to_host(image)
     planes, axes = checked_lazily(image, axes)
     noise = "auto" if noise is None and task == "denoise" else noise
     model, noise_map = noise_option(noise, counted=counts is not None)
     inputs = gather(image, axes, guides, known=known, missing=missing, noise=noise_map, counts=counts)
-    if any(map(is_dask, inputs.values())):
+    lazy = any(map(is_lazy, inputs.values()))
+    recipe = choose_method(task, method, prior, gpu, lazy)[1]
+    if lazy:
         # What the method cannot do with this shape or prior is refused before anything is computed.
         recipe.fit(Summary(planes.shape, prior=prior), Job())
-    elif gpu:
-        open_gpu()
 
     plan, radiance = TilePlan(planes.shape, gpu), is_radiance(domain)
     halo = max(recipe.halo, SEAMLESS_HALO) if recipe.halo and planes.ndim == 3 else recipe.halo

@@ -1,5 +1,6 @@
 """One pass over an image of any size, block by block, for what must be the same in all of its tiles."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import prod
@@ -9,9 +10,10 @@ import numpy as np
 from fewlux.core.errors import InputError
 from fewlux.core.lazy import Window, even_edges, shape_of, whole, windows_of
 from fewlux.core.noise_model import NoiseModel
-from fewlux.core.tones import compress, knee_of
+from fewlux.core.tones import knee_of, logarithm
 from fewlux.core.units import MOST_SURVEYED, Spread, Units
 from fewlux.noise.fitting import fit_noise_model
+from fewlux.noise.scattered import NEIGHBOURS
 from fewlux.tasks.crops import choose_crops
 from fewlux.tasks.holes import CELL, CELL_FRAMES, Cells, Holes
 from fewlux.tasks.inputs import (
@@ -65,7 +67,7 @@ class ImageStatistics:
         Whether it is rebuilt as light, in units of the knee of that curve.
     noise
         In the data's units. If it is `relative`, the level is found from place to place, and this model is
-        that of the curve's tones.
+        that of the light's logarithm.
     fitted
         Whether that model was found from the data.
     factors
@@ -153,6 +155,10 @@ class FirstPass:
         spread = Spread.joined([block.spread for block in blocks])
         if self.photons and spread.lowest < 0:
             raise InputError("noise='poisson' needs counts, but the image has negative values")
+        if self.noise is None and prod(self.shape[-2:]) < NEIGHBOURS and spread.lowest < spread.highest:
+            warnings.warn(
+                "the image is too small to tell its noise from its signal; give the noise", stacklevel=2
+            )
         crops = [crop for block in blocks for crop in block.crops]
         crops = [crops[index] for index in np.random.default_rng(0).permutation(len(crops))]
 
@@ -191,6 +197,5 @@ def _fit_noise(crops: Sequence[Inputs], channels: int, knee: float | None) -> tu
     is_even = not (model.exact or model.gain.any() or model.covariance is not None)
     if knee is None or is_even:
         return model, False
-    tones = [(compress(np.where(known, planes, 0) / np.float64(knee)), known) for planes, known in samples]
-    model = fit_noise_model(tones, channels)
-    return model, not model.exact
+    logs = [(logarithm(np.where(known, planes, 0) / np.float64(knee)), known) for planes, known in samples]
+    return fit_noise_model(logs, channels), True

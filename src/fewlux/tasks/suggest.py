@@ -99,7 +99,7 @@ def suggest(
         How many pixels to choose.
     path : {"free", "line-hop"}
         A line hop is a path that scan coils can follow: each line has one pixel in every column, and moves at
-        most one row from one to the next. `count` is rounded up to whole lines, and they may cross known pixels.
+        most one row from one to the next. `count` is rounded up to whole lines, which may cross samples.
     effort : {"fast", "balanced", "best"}
         ``"best"`` also rebuilds the image to see where it is in doubt; the others judge from the samples.
     counts : (..., y, x[, c]) array_like, optional

@@ -16,13 +16,13 @@ from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.job import Job
 from fewlux.core.lazy import Window, is_lazy, shape_of, within
-from fewlux.core.noise_model import NoiseModel
+from fewlux.core.noise_model import BAND_SHARES, NoiseModel
 from fewlux.core.observation import Observation
 from fewlux.core.rounding import round_keeping_sums
 from fewlux.core.tones import WHITE, compress, expand, slope
 from fewlux.methods.decimated import Decimated
 from fewlux.methods.table import choose_method
-from fewlux.noise.variance import variance_map
+from fewlux.noise.variance import tone_variance
 from fewlux.priors.interpolation import interpolated
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import Degradation
@@ -42,6 +42,8 @@ MOST_BYTES = 2**33
 ROUNDING = 12**-0.5
 # Radiance is matched over squares of this many samples, where it is above this share of the knee.
 MATCHED, DARK = 5, 1e-3
+# Noise this weak, on an image of about 0 to 1, is less than the last step of any method removes.
+FAINT = 0.01
 LEAST_HALO = 24
 MOST_HALO = 192
 
@@ -57,6 +59,7 @@ class Upscaling(PixelTask):
 
     def settle(self, summaries: Sequence[BlockStatistics], job: Job) -> Settled:
         statistics, parts = self.first_pass.settle(summaries)
+        statistics = replace(statistics, relative=statistics.relative and not statistics.noise.exact)
         crops = [Tile.of_crop(part, statistics) for part in parts]
         summary = replace(self.summary(statistics, crops, self.prior, job), degradation=self.degradation)
         upscale = self.method.fit(replace(summary, crops=lambda: map(self._in_tones, crops)), job)
@@ -111,9 +114,8 @@ class Upscaling(PixelTask):
         seen, statistics = small.observation, small.statistics
         rounding = np.float32(self.rounding / statistics.units.scale) ** 2
         if seen.relative:
-            tones = compress(seen.values)
-            variance = seen.variance * variance_map(seen.noise, tones, seen.known)
-            return Observation(tones / np.float32(WHITE), variance / np.float32(WHITE**2))
+            variance = tone_variance(seen) / np.float32(WHITE**2)
+            return Observation(compress(seen.values) / np.float32(WHITE), variance)
         # A fitted model has the rounding in it already.
         variance = np.maximum(seen.variance, rounding) if statistics.fitted else seen.variance + rounding
         if not seen.radiance:
@@ -126,12 +128,18 @@ class Upscaling(PixelTask):
         # What is filled in is only a start, and is never taken as a sample.
         planes = interpolated(seen, job)[:, *source]
         variances = np.where(small.known, seen.variance, np.inf)[:, *source]
-        alike = (variances == variances[:1]).all()
+        # Channels whose noise differs little are best rebuilt together.
+        alike = bool((variances <= 2 * variances.min(axis=0) + FAINT**2).all())
+        variances = variances.mean(axis=0, keepdims=True) if alike else variances
         axes = principal_axes(planes, lag=1)[1] if alike else np.eye(len(planes), dtype=np.float32)
         axes *= np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1).astype(np.float32)
+        covariance = small.statistics.noise.covariance
+        if alike and covariance is not None and covariance.shape[-1] > 1:
+            # Noise that the channels share gathers in the first component.
+            variances = variances * np.float32(axes[0] @ np.tensordot(BAND_SHARES, covariance, 1) @ axes[0])
         known = np.isfinite(variances)
         typical = float(np.median(variances[known])) or float(variances[known].mean()) if known.any() else 0.0
-        if (variances != typical).any():
+        if not known.all() or np.ptp(variances) > FAINT**2:
             relative = np.where(known, variances / typical if typical else 1, np.inf).clip(1e-4, None)
             rows = np.broadcast_to(relative.astype(np.float32), planes.shape).reshape(-1, sensing.count)
             sensing = sensing.with_variances(rows)
@@ -162,7 +170,8 @@ def _require_room(planes: tuple[int, ...], axes: str, dtype: np.dtype, *, held: 
     size = prod(planes) * dtype.itemsize
     if (held and size > MOST_BYTES) or max(planes[-2:]) > MOST_SIDE:
         raise InputError(
-            f"the output of {shape_text(array_shape(planes, axes))} {dtype} would need {size / 2**30:,.1f} GiB "
+            f"the output of {shape_text(array_shape(planes, axes))} {dtype} "
+            f"would need {size / 2**30:,.1f} GiB "
             f"of memory; the limit is {MOST_BYTES >> 30} GiB, and {MOST_SIDE:,} pixels a side"
         )
 

@@ -91,9 +91,10 @@ def _again(graph: Mapping[Any, Any], settle: str) -> tuple[dict[Any, Any], dict[
         if (links[key] or isinstance(node, Task | Alias) or istask(node))
         and not any(map(_is_shuffle, (key, *links[key])))
     }
-    copies = {}
+    copies: dict[Any, Any] = {}
     for key, new in keys.items():
-        node, renamed = graph[key], {link: keys[link] for link in links[key] if link in keys}
+        node = graph[key]
+        renamed: dict[Any, Any] = {link: keys[link] for link in links[key] if link in keys}
         if isinstance(node, GraphNode):
             copies[new] = (
                 node.substitute(renamed, key=new) if renamed else Task(new, _after, TaskRef(settle), node)
@@ -144,16 +145,18 @@ def as_dask(task: TiledTask, inputs: Inputs, options: Mapping[str, Any]) -> Lazy
     edges = task.plan.edges
     indices = list(np.ndindex(*(len(axis) - 1 for axis in edges)))
     for index in indices:
-        key, tile = (fill, *index), block_at(index, edges)
-        second[key] = Task(
-            key, _fill, TaskRef(given), TaskRef(settle), tile, chunks(task.reach(tile), renamed)
+        tile = block_at(index, edges)
+        second[fill, *index] = Task(
+            (fill, *index), _fill, TaskRef(given), TaskRef(settle), tile, chunks(task.reach(tile), renamed)
         )
     tiles = HighLevelGraph.from_collections(fill, second, [settled])
 
-    def picked(part: str, last: Mapping[Any, Any]) -> HighLevelGraph:
+    def picked(part: str, last: dict[Any, Any]) -> HighLevelGraph:
         """The graph of one attribute of each tile's result, and of any nodes that come `last`."""
         name = named(step=part)
-        layer = {(name, 0, *at): Task((name, 0, *at), getattr, TaskRef((fill, *at)), part) for at in indices}
+        layer: dict[Any, Any] = {
+            (name, 0, *at): Task((name, 0, *at), getattr, TaskRef((fill, *at)), part) for at in indices
+        }
         return HighLevelGraph({**tiles.layers, name: layer | last}, {**tiles.dependencies, name: {fill}})
 
     def array_of(part: str, dtype: np.dtype) -> da.Array:

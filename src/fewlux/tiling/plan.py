@@ -40,7 +40,7 @@ def _edges(length: int, side: int, alignment: int) -> list[int]:
 class TilePlan:
     """The tiles of ``(c, ..., y, x)`` planes of `shape`, in space and time.
 
-    A tile has every channel, and every view of a light field. Tiles depend on the shape alone, so the result is
+    A tile has every channel and every view. Tiles depend on the shape alone, so the result is
     the same however the work is shared out.
     """
 

@@ -20,7 +20,7 @@ Totals = Mapping[str, float]
 
 @dataclass(frozen=True)
 class TileResult:
-    """The planes of a part of the result, their uncertainty if it was asked for, and what was counted there."""
+    """The planes of a part of the result, their uncertainty if asked for, and what was counted there."""
 
     planes: np.ndarray
     uncertainty: np.ndarray | None = None
@@ -76,7 +76,7 @@ class TiledTask(ABC):
         job: Job,
         tiles: Sequence[Window] | None = None,
     ) -> Totals:
-        """The second pass, on the job's threads. `out` spans the `tiles`, which by default are all of them."""
+        """The second pass, on the job's threads. `out` spans the `tiles`, by default all of them."""
         tiles = self.plan.tiles if tiles is None else tiles
         span, totals = _span(tiles), {}
 

@@ -49,8 +49,8 @@ class Crops:
 
     def draw(self, random: Generator, colour: bool, side: int = SIDE) -> tuple[np.ndarray, np.ndarray]:
         """A crop, and a coarse copy of its whole image with the same tint."""
-        group = self.groups[random.choice(len(self.groups), p=self.shares)]
-        image = group[random.integers(len(group))]
+        group = self.groups[int(random.choice(len(self.groups), p=self.shares))]
+        image = group[int(random.integers(len(group)))]
         # Of two crops the busier teaches more, since much of a photograph is sky or blur.
         side = min(side, *image.shape[1:])
         pair = cut(random, image, side), cut(random, image, side)

@@ -7,6 +7,7 @@ from numpy.random import Generator
 from PIL import Image
 from scipy import ndimage, special
 
+from fewlux.core.tones import DARK, KNEE, logarithm
 from fewlux.training.scenes import log_uniform, smooth_field
 
 
@@ -96,7 +97,7 @@ def correlate(
 
 
 def left_by_clipping(clean: np.ndarray, sigma: np.ndarray, low: float, high: float) -> np.ndarray:
-    """The share of Gaussian noise's variance that is left within `low` and `high`, to within a few per cent."""
+    """The share of Gaussian noise's variance that is left within `low` and `high`, nearly."""
     above, below = ((clean - low) / (sigma + 1e-12), (high - clean) / (sigma + 1e-12))
     return special.ndtr(1.1 * above - 0.41) * special.ndtr(1.1 * below - 0.41)
 
@@ -106,3 +107,16 @@ def through_jpeg(random: Generator, planes: np.ndarray) -> np.ndarray:
     file = io.BytesIO()
     Image.fromarray(pixels.transpose(1, 2, 0)).save(file, "JPEG", quality=int(random.integers(55, 96)))
     return np.asarray(Image.open(file)).transpose(2, 0, 1)[: len(planes)] / np.float32(255)
+
+
+def trace_paths(random: Generator, crop: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The truth, a render of it, and its variance up to a factor. Most are filtered, and logarithms."""
+    light = np.abs(crop) ** random.uniform(1, 2.4) + 1e-6
+    light /= KNEE * np.median(light)
+    paths = log_uniform(random, 1, 100)
+    render = light * random.gamma(paths, 1 / paths, light.shape)
+    width = random.uniform(0.45, 0.85) if random.random() < 0.8 else 0
+    light, render = (ndimage.gaussian_filter(each, width, axes=(1, 2)) for each in (light, render))
+    if random.random() < 0.4:
+        return light, render, light**2
+    return logarithm(light), logarithm(render), np.square(light / (light + DARK))

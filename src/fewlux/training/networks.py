@@ -51,7 +51,7 @@ class ResidualBlock(nn.Module):
 
 
 class UNet(nn.Module):
-    """It works at a half, a quarter and an eighth of the resolution, with `depths` blocks in its five stages."""
+    """It works at a half, a quarter and an eighth of the resolution, with `depths` blocks in five stages."""
 
     def __init__(self, inputs: int, outputs: int, depths: Sequence[int], gated: bool = False) -> None:
         super().__init__()
@@ -87,7 +87,7 @@ class UNet(nn.Module):
 
 
 class Inpainter(nn.Module):
-    """Corrects a first estimate of three colours, given which values are known and their noise's deviation."""
+    """Corrects a first estimate of three colours, given which values are known and their noise."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -117,5 +117,5 @@ class Denoiser(nn.Module):
         bias = self.spectrum(0.5 * (bands.flatten(1) + 0.01).log())
         detail = detail / scale
         answer = self.body(torch.cat([detail, 2 * sigma / scale], 1), bias)
-        # Taking a share of the detail for noise is easier to learn than copying it, where noise is all there is.
+        # Taking a share of the detail for noise is easier to learn than copying it.
         return noisy - sigma * (answer[:, :3] + answer[:, 3:] * detail)

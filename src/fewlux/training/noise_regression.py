@@ -40,7 +40,7 @@ class NoiseRegression(nn.Module):
 
 
 def regression_loss(network: nn.Module, *batch: Tensor) -> Tensor:
-    """Laplace's likelihood of each block's log variance, and the error of the spectrum where noise matters."""
+    """Laplace's likelihood of each block's log variance, and the spectrum's error where noise matters."""
     features, variances, harmless, counted, spectrum = batch
     each, bands = network(features)
     error = (each[..., 0].clamp(max=30).exp() + harmless).log() - (variances + harmless).log()
@@ -53,10 +53,10 @@ def regression_loss(network: nn.Module, *batch: Tensor) -> Tensor:
 
 
 def _scene(random: Generator, crops: Crops) -> np.ndarray:
-    """One plane: a picture or a difference of its colours, perhaps out of focus, shrunk or made into pixel art."""
+    """One plane: a picture or a difference of its colours, perhaps blurred, shrunk or made into pixel art."""
     side = 8 * int(log_uniform(random, 3, 32) if random.random() < 0.35 else random.uniform(14, 25))
     # A thumbnail is full of fine detail, which is the most easily taken for noise.
-    shrinking = random.integers(2, 10) if random.random() < 0.25 else 1
+    shrinking = int(random.integers(2, 10)) if random.random() < 0.25 else 1
     colours = crops.draw(random, colour=random.random() < 0.15, side=side * shrinking)[0]
     plane = 0.5 + colours[:1] - colours[1:2] if len(colours) == 3 else colours
     shrinking = min(shrinking, plane.shape[1] // 24)
@@ -78,7 +78,9 @@ def _scene(random: Generator, crops: Crops) -> np.ndarray:
 
 def _noisy(random: Generator, clean: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, bool]:
     """The truth, a noisy copy, its variance up to a factor, and whether its noise is white."""
-    kind = random.choice(["none", "even", "photons", "jpeg"], p=[0.22, 0.44, 0.31, 0.03])
+    kind = random.choice(["none", "even", "photons", "jpeg", "render"], p=[0.2, 0.36, 0.27, 0.03, 0.14])
+    if kind == "render":
+        return *detectors.trace_paths(random, clean), False
     if kind == "none":
         return clean, clean, np.zeros_like(clean), True
     if kind == "photons":

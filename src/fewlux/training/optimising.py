@@ -18,7 +18,7 @@ OUTER_LAYERS = "head|tail|spectrum|choice"
 MUON_RATE, ADAM_RATE = 0.008, 0.0012
 WARM_UP_STEPS = 30
 DECAYING_SHARE = 0.75
-# Examples are costly to make, so each is used more than once. A step makes this many, and keeps 50 steps' worth.
+# Examples are costly to make, so each is used again. A step makes this many, and keeps 50 steps' worth.
 FRESH, KEPT_STEPS = 8, 50
 
 # A network's inputs, and then what its loss needs.

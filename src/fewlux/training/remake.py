@@ -9,7 +9,6 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 import torch
 import typer
-from numpy.random import Generator
 from PIL import Image
 from torch import Tensor, nn
 
@@ -28,7 +27,7 @@ SECONDS_BETWEEN_SAVES = 300
 
 class Recipe(NamedTuple):
     network: Callable[[], nn.Module]
-    example: Callable[[Generator, Crops], Example]
+    example: Callable[..., Example]
     loss: Callable[..., Tensor]
     # Of photographs, micrographs and synthetic scenes.
     shares: tuple[float, float, float]

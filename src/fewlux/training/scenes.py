@@ -36,8 +36,9 @@ def _tinted(random: Generator, plane: np.ndarray) -> np.ndarray:
     return (random.uniform(0.3, 1, (3, 1, 1)) * plane).astype(np.float32)
 
 
-def _outline(random: Generator, y: float, x: float, radius: float) -> list[tuple[float, float]]:
+def _outline(random: Generator, centre: np.ndarray, radius: float) -> list[tuple[float, float]]:
     """The corners of a polygon or an ellipse, turned at random."""
+    y, x = centre
     corners = random.choice([3, 4, 4, 5, 32, 32])
     angles = np.linspace(0, 2 * np.pi, corners, endpoint=False) + np.pi / 4
     shape = radius * (np.cos(angles) + 1j * np.sin(angles) * log_uniform(random, 0.1, 1))
@@ -53,12 +54,12 @@ def dead_leaves(random: Generator, side: int) -> np.ndarray:
     least = log_uniform(random, 8, 60)
     for _ in range(int(3 * (size / least) ** 2 / 8)):
         radius = min(least / np.sqrt(random.random()), size / 3)
-        draw.polygon(_outline(random, *random.uniform(0, size, 2), radius), _colour(random))
+        draw.polygon(_outline(random, random.uniform(0, size, 2), radius), _colour(random))
     planes = _planes(image, side) * (1 + 0.1 * smooth_field(random, (side, side), 40))
     y, x = np.indices((side, side))
     for _ in range(random.integers(0, 8)):
         patch = Image.new("L", (side, side))
-        ImageDraw.Draw(patch).polygon(_outline(random, *random.uniform(0, side, 2), side / 3), 1)
+        ImageDraw.Draw(patch).polygon(_outline(random, random.uniform(0, side, 2), side / 3), 1)
         angle, period = random.uniform(0, np.pi), log_uniform(random, 2.8, 14)
         along = y * np.sin(angle) + x * np.cos(angle) + 3 * smooth_field(random, (side, side), 50)
         stripes = np.tanh(log_uniform(random, 0.5, period / 2) * np.sin(2 * np.pi * along / period))
@@ -72,10 +73,12 @@ def depth_map(random: Generator, side: int) -> np.ndarray:
     depth = np.ones((side, side))
     for _ in range(random.integers(8, 40)):
         patch = Image.new("L", (side, side))
-        outline = _outline(random, *random.uniform(0, side, 2), log_uniform(random, 8, side / 2))
+        outline = _outline(random, random.uniform(0, side, 2), log_uniform(random, 8, side / 2))
         ImageDraw.Draw(patch).polygon(outline, 1)
         slope_y, slope_x = random.normal(0, 0.3, 2)
-        depth = np.where(patch, random.uniform(0.2, 1) + slope_y * (y - 0.5) + slope_x * (x - 0.5), depth)
+        depth = np.where(
+            np.asarray(patch), random.uniform(0.2, 1) + slope_y * (y - 0.5) + slope_x * (x - 0.5), depth
+        )
     return _tinted(random, ndimage.gaussian_filter(depth, random.choice([0, 0.5, 0.8])))
 
 

@@ -28,7 +28,7 @@ def _middle_frame(known: np.ndarray) -> np.ndarray:
 
 
 def is_regular(known: np.ndarray) -> bool:
-    """Whether the samples repeat, as rows or a grid do. Detail finer than they are then passes for coarser."""
+    """Whether the samples repeat, as rows or a grid do. Finer detail then passes for coarser."""
     plane = _middle_frame(known)
     rows, columns = fft.fftfreq(plane.shape[0])[:, None], fft.rfftfreq(plane.shape[1])
     window = np.outer(*(np.hanning(length + 2)[1:-1].astype(np.float32) for length in plane.shape))
@@ -45,7 +45,7 @@ def _squares(shape: tuple[int, ...], side: int, share: float, random: np.random.
 
 
 def _matching_side(plane: np.ndarray, share: float, random: np.random.Generator) -> int:
-    """The side of the squares whose samples lie as far from the rest as a missing pixel lies from a sample."""
+    """The side of the squares whose samples lie as far from the rest as a missing pixel does."""
     if plane.all() or not plane.any():
         return 1
     wanted = distance_transform_edt(~plane)[~plane].mean()
@@ -80,6 +80,32 @@ def hold_back(known: np.ndarray, random: np.random.Generator) -> np.ndarray:
     return held & (known & ~held).any(axis=tuple(range(1, known.ndim)), keepdims=True)
 
 
+def roughness_across(observation: Observation) -> float:
+    """How many times as much the image bends across regular rows as along them, over the same distance.
+
+    Gaps that are made along the rows understate the real ones by about this much. It is 1 at the least.
+    """
+    if not is_regular(observation.known):
+        return 1.0
+    plane = _middle_frame(observation.known)
+    values, known = observation.values, np.broadcast_to(observation.known, observation.values.shape)
+    if np.count_nonzero(plane[1:] & plane[:-1]) > np.count_nonzero(plane[:, 1:] & plane[:, :-1]):
+        plane, values, known = plane.T, values.mT, known.mT
+    lags = range(1, min(LONGEST_PERIOD, *plane.shape))
+    lag = next((lag for lag in lags if (plane[lag:] & plane[:-lag]).sum() > plane.sum() / 2), 1)
+
+    def bend(values: np.ndarray, known: np.ndarray) -> float:
+        before, middle, after = np.s_[..., : -2 * lag], np.s_[..., lag:-lag], np.s_[..., 2 * lag :]
+        usable = known[before] & known[middle] & known[after]
+        return float(
+            np.square(values[before] - 2 * values[middle] + values[after])[usable].sum()
+            / max(usable.sum(), 1)
+        )
+
+    along = bend(values, known)
+    return max(bend(values.mT, known.mT) / along, 1.0) if along else 1.0
+
+
 def weigh_by_held_back(
     estimates: Callable[[Observation, Job], Sequence[np.ndarray]],
     names: Sequence[str],
@@ -87,7 +113,7 @@ def weigh_by_held_back(
     usual: Mapping[str, float],
     job: Job,
 ) -> dict[str, float]:
-    """The weights, by name, of the blend of `estimates` that best predicts the held-back samples of `trials`."""
+    """The weights of the blend of `estimates` that best predicts the held-back samples of `trials`."""
 
     def errors_of(numbered: tuple[int, Observation]) -> np.ndarray:
         number, trial = numbered

@@ -15,7 +15,7 @@ from fewlux.core.job import Job
 from fewlux.core.observation import Apply, Observation
 from fewlux.core.tones import compress, slope
 from fewlux.validation.error_features import EXPECTED_SLOPES, error_features
-from fewlux.validation.holding_back import hold_back
+from fewlux.validation.holding_back import hold_back, roughness_across
 from fewlux.validation.risk import response
 
 MOST_ROWS = 50_000
@@ -65,7 +65,7 @@ def _trial(apply: Apply, noise_of: NoiseOf, crop: Observation, held: np.ndarray,
     rest = crop.without(held)
     estimate = apply(rest, job)
     tones = _tones(crop, estimate)
-    squares = np.square(tones - _tones(crop, crop.values))
+    squares = np.square(tones - _tones(crop, crop.values)) * roughness_across(crop)
     maps = (squares, _noise_in_tones(noise_of, crop, estimate), *error_features(tones, rest.known))
     places = np.flatnonzero(np.broadcast_to(held, estimate.shape))
     chosen = np.unravel_index(places[:: len(places) // MOST_ROWS + 1], estimate.shape)
@@ -111,7 +111,7 @@ def _unknown(observation: Observation, estimate: np.ndarray, job: Job) -> tuple[
 def _by_response(
     apply: Apply, noise_of: NoiseOf, observation: Observation, estimate: np.ndarray, job: Job
 ) -> tuple[np.ndarray, np.ndarray]:
-    """By Tweedie's formula, a good denoiser's error is the noise's variance times the share that it lets through."""
+    """By Tweedie's formula, a good denoiser's error is the noise's variance times the share it passes."""
     noise, passed = response(apply, observation, noise_of(observation), estimate, job)
     squares = gaussian_filter(noise * passed, RESPONSE_WIDTH, axes=(-2, -1))
     # What gets through is a part of the error, and is far better known from one draw.

@@ -50,7 +50,7 @@ def test_a_quarter_of_a_photon_is_not_rounded_away(cells, random, noise, dtype):
     photons = random.poisson(cells / 4).astype(np.uint8)
     clean = fewlux.denoise(photons, noise=noise)
     assert clean.dtype == dtype
-    assert clean.sum() == pytest.approx(photons.sum(), rel=0.01)
+    assert clean.mean() == pytest.approx(photons.mean(), rel=0.01)
     assert error(clean, cells / 4) < 0.9 * error(photons, cells / 4)
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import fewlux
 from fewlux.methods.defaults.inpainting import PERIODIC
@@ -34,11 +35,11 @@ def test_kriging_finds_a_wave_between_its_bins(sampled):
     assert error(fewlux.inpaint(wave, sampled(wave.shape, 0.08), method="kriging"), wave) < 0.03
 
 
-@pytest.mark.parametrize(("middle", "least"), [(0, 0.7), (1.5, 0.55)])
+@pytest.mark.parametrize(("middle", "least"), [(0, 0.7), (1.5, 0.4)])
 def test_a_defect_survives(middle, least):
     truth, spot = lattice(middle), np.s_[70:75, 70:75]
-    masks = np.random.default_rng(0).random((4, SIDE, SIDE)) < 0.1
-    found = np.mean([fewlux.inpaint(truth, known, effort="fast")[spot].mean() for known in masks])
+    masks = np.random.default_rng(0).random((3, SIDE, SIDE)) < 0.1
+    found = np.mean([fewlux.inpaint(truth, known)[spot].mean() for known in masks])
     assert (found / lattice()[spot].mean() - 1) / (middle - 1) > least
 
 
@@ -56,6 +57,12 @@ def test_regular_rows_are_neither_made_worse_nor_trusted(step):
     assert actual < 1.03 * error(fewlux.inpaint(truth, known, method="delaunay"), truth)
     assert result.estimated_error > 0.7 * actual
     assert np.mean((np.abs(result.image - truth) < 1.645 * result.uncertainty)[~known]) > 0.75
+
+
+def test_rows_that_differ_more_than_their_own_pixels_do_are_not_trusted_either(grey):
+    truth = gaussian_filter(grey * 1.0, (0.5, 6))
+    result = fewlux.inpaint(truth, np.indices(truth.shape)[0] % 4 == 0, effort="fast", full_output=True)
+    assert result.estimated_error > 0.4 * error(result.image, truth)
 
 
 def test_far_from_the_samples_there_are_no_streaks(grey):

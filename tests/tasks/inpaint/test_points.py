@@ -145,7 +145,8 @@ def test_the_estimated_psnr_is_near_the_true_one(grey, rate):
     result = fewlux.inpaint_points(
         positions, values, grey.shape, dtype="uint8", effort="fast", full_output=True
     )
-    assert result.estimated_psnr == pytest.approx(fewlux.compare(grey, result.image).psnr, abs=2.5)
+    # It leaves out what the last correction gains, and so is cautious where samples are dense.
+    assert -3.5 < result.estimated_psnr - fewlux.compare(grey, result.image).psnr < 2.5
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ def _hedge(crops: Iterable[Observation]) -> float:
     band = np.maximum(*np.indices((BLOCK, BLOCK))).ravel()
     # A few strong edges must not speak for the whole.
     contrast = power[:, band > 0].sum(axis=1)
-    spectrum = np.average(power, axis=0, weights=1 / (contrast + 0.3 * contrast.mean()))
+    spectrum = np.average(
+        power, axis=0, weights=1 / (contrast + 0.3 * contrast.clip(max=np.quantile(contrast, 0.9)).mean())
+    )
     picture = np.maximum(spectrum - np.mean(variances), 1e-12)
     finest, middle = (picture[band == each].sum() for each in (BLOCK - 1, BLOCK // 2))
     judged = np.clip(AT_NO_FALL + SLOPE * np.log(finest / middle), LEAST, MOST)

@@ -8,6 +8,7 @@ import numpy as np
 from fewlux.core.job import Job
 from fewlux.core.neighbourhoods import local_mean, spacing
 from fewlux.core.observation import Observation
+from fewlux.methods.base import Summary
 from fewlux.priors.interpolation import interpolate, interpolated, share_brightness
 from fewlux.priors.network import Network
 
@@ -43,15 +44,19 @@ def by_network(network: Network, seen: Observation, linear: np.ndarray, turns: i
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each is worked out when it is first asked for."""
+    """Each is worked out when it is first asked for. With no `prior`, patches do without the network.
+
+    They take most of the time, so they alone report progress.
+    """
 
     seen: Observation
-    prior: Network
+    prior: Network | None
+    summary: Summary
     job: Job
 
     @cached_property
     def delaunay(self) -> np.ndarray:
-        return interpolated(self.seen, self.job)
+        return interpolated(self.seen, self.job.quiet)
 
     @cached_property
     def smooth(self) -> np.ndarray:
@@ -62,25 +67,30 @@ class Candidates:
 
     @cached_property
     def network(self) -> np.ndarray:
-        return by_network(self.prior, self.seen, self.delaunay, TURNS[self.job.effort], self.job)
+        assert self.prior is not None
+        return by_network(self.prior, self.seen, self.delaunay, TURNS[self.job.effort], self.job.quiet)
 
     @cached_property
     def patches(self) -> np.ndarray:
-        from fewlux.methods.defaults.gmm import refined
+        # Imported here, since its kernels take a while to load.
+        from fewlux.methods.defaults.gmm import GMM, refined
 
-        return refined(self.network, self.seen, self.job)
+        summary = replace(self.summary, noisy=not self.seen.exact)
+        if self.prior is None:
+            return GMM().fit(summary, self.job)(self.seen, self.job)
+        return refined(summary, self.network, self.seen, self.job)
 
     @cached_property
     def unfiltered(self) -> np.ndarray:
         """The patches' estimate with the samples taken as exact, in case detail was mistaken for noise."""
         exact = Observation(self.seen.values, np.where(self.seen.known, np.float32(0), np.inf))
-        return Candidates(exact, self.prior, self.job).patches
+        return replace(self, seen=exact, job=self.job.quiet).patches
 
     @cached_property
     def _kriged(self) -> tuple[np.ndarray, np.ndarray]:
         from fewlux.priors.kriging import krige
 
-        return krige(self.seen, self.job)
+        return krige(self.seen, self.job.quiet)
 
     @cached_property
     def kriging(self) -> np.ndarray:

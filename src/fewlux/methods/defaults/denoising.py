@@ -23,8 +23,7 @@ from fewlux.validation.blending import Blend
 from fewlux.validation.risk import weigh_by_risk
 
 # How many ways the network sees the image turned.
-TURNS = {"fast": 1, "balanced": 1, "best": 8}
-GROUPS_SHARE = 0.4
+TURNS = {"fast": 1, "balanced": 1, "best": 4}
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,10 @@ class Denoising:
         by_network = partial(keeping_light, partial(denoise_components, prior))
         if is_still:
             return by_network
-        candidates = {"network": by_network, "patches": LowRank().fit(replace(summary, prior=None), job)}
+        candidates: dict[str, Apply] = {
+            "network": by_network,
+            "patches": LowRank().fit(replace(summary, prior=None), job),
+        }
         return Blend(candidates, weigh_by_risk(candidates, islice(summary.crops(), 1), job))
 
 
@@ -69,21 +71,18 @@ class _NetworkAndGroups:
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
         turns = TURNS[job.effort]
         # Groups take the noise as white.
-        with_groups = (
-            self.with_groups
-            and job.effort != "fast"
-            and (noisy.spectrum is None or not is_coloured(noisy.spectrum.sum(axis=0)))
-        )
-        *passes, grouping = job.split(*[1] * turns, 2 * with_groups)
+        is_white = noisy.spectrum is None or not is_coloured(noisy.spectrum.sum(axis=0))
+        with_groups = self.with_groups and is_white and job.effort != "fast"
+        *passes, grouping = job.split(*[1] * turns, 4 * with_groups)
         estimates = (
             self.network.denoise(replace(noisy, turn=turn), part) for turn, part in enumerate(passes)
         )
-        estimate = sum(estimates, np.float32(0)) / turns
+        estimate = sum(estimates, np.zeros_like(noisy.planes)) / turns
         if not with_groups:
             return estimate
-        from fewlux.priors.wnnm import WNNM
+        from fewlux.priors.wnnm import improved
 
-        return estimate + GROUPS_SHARE * (WNNM().denoise(replace(noisy, guide=estimate), grouping) - estimate)
+        return improved(estimate, noisy, grouping)
 
 
 def _by_function(prior: Prior, observation: Observation, job: Job) -> np.ndarray:

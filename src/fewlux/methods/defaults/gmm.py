@@ -89,12 +89,10 @@ def _fill(mixture: Mixture, summary: Summary, samples: Observation, job: Job) ->
     return planes + (pilot - planes) * np.where(_near_samples(samples.known), 0, np.float32(LINEAR_SHARE))
 
 
-def refined(pilot: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
+def refined(summary: Summary, pilot: np.ndarray, samples: Observation, job: Job) -> np.ndarray:
     """A still from groups of the patches that are alike in `pilot`, a good estimate of another kind."""
-    joint, noisy = len(samples.variance) > 1, not samples.exact
-    # In steps, so that neighbouring tiles agree on the plan.
-    rate = 2 ** (round(2 * np.log2(samples.known.mean())) / 2)
-    passes = plan_refinement(job.effort, rate, len(pilot) if joint else 1, noisy)
+    noisy, joint_channels = summary.noisy, len(pilot) if len(samples.variance) > 1 else 1
+    passes = plan_refinement(job.effort, summary.rate, joint_channels, noisy)
     filling, cleaning = job.split(2, noisy)
     planes = _run_passes(shipped(Mixture, False), passes, pilot, samples, 1, filling)
     return _remove_leftover_noise(planes, samples, cleaning) if noisy else planes

@@ -1,6 +1,6 @@
 """The default of `inpaint`: unlike candidates, blended as samples that were held back advise."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -25,7 +25,7 @@ from fewlux.validation.holding_back import is_regular, weigh_by_held_back
 # With more channels than this, they are a spectrum, of which the network knows nothing.
 MOST_COLOURS = 4
 # The check takes this many windows, with this side in all.
-TRIALS = {"fast": (3, 96), "balanced": (4, 96), "best": (6, 128)}
+TRIALS = {"fast": (2, 80), "balanced": (4, 96), "best": (6, 128)}
 # What is right for a photograph. The check moves away from it as far as its evidence goes.
 USUAL_WEIGHTS = {"network": 0.15, "patches": 0.85}
 PERIODIC = "kriging", "lattice", "lattice_and_network"
@@ -36,7 +36,7 @@ FIRST_SIGMA, LAST_SIGMA = 0.15, 0.015
 
 @dataclass(frozen=True)
 class Kriging:
-    """The mean of a stationary Gaussian field whose spectrum is learnt from the samples. It suits lattices."""
+    """The mean of a stationary Gaussian field whose spectrum is learnt from the samples."""
 
     halo: ClassVar[int] = 24
 
@@ -67,12 +67,17 @@ class Inpainting:
         if prod(summary.outer) > 1 or summary.channels > MOST_COLOURS:
             return _fit_many_planes(summary, periodic[:1] or crops[: 1 * regular], job)
 
-        names = ["delaunay", "smooth", *USUAL_WEIGHTS, *PERIODIC * bool(periodic)]
+        # At `fast`, the network would take longer than all the rest.
+        network = summary.prior or (None if job.effort == "fast" else Network())
+        names = ["delaunay", "smooth", "network", "patches", *PERIODIC * bool(periodic)]
         names += ["unfiltered"] * (summary.noisy and summary.noise_is_fitted)
-        network = summary.prior or Network()
-        estimates = partial(_estimates, network, names)
+        names = [name for name in names if network or "network" not in name]
+        candidates = partial(Candidates, prior=network, summary=replace(summary, prior=None, crops=tuple))
         trials = periodic[:1] or list(_windows(crops, job.effort))
-        return _Blended(network, weigh_by_held_back(estimates, names, trials, USUAL_WEIGHTS, job))
+        usual = USUAL_WEIGHTS if network else {"patches": 1.0}
+        return _Blended(
+            candidates, weigh_by_held_back(partial(_estimates, candidates, names), names, trials, usual, job)
+        )
 
 
 def _patches(summary: Summary, job: Job) -> Apply:
@@ -83,7 +88,7 @@ def _patches(summary: Summary, job: Job) -> Apply:
 
 
 def _fit_many_planes(summary: Summary, trials: Sequence[Observation], job: Job) -> Apply:
-    """Frames, views and bands tell of each other, so patches through them win unless `trials` say otherwise."""
+    """Frames, views and bands tell of each other, so patches win unless `trials` say otherwise."""
     patches = _patches(summary, job)
     if not trials:
         return patches
@@ -111,31 +116,25 @@ def _windows(crops: Sequence[Observation], effort: str) -> Iterator[Observation]
 
 
 def _estimates(
-    network: Network, names: Sequence[str], observation: Observation, job: Job
+    candidates_of: Callable[..., Candidates], names: Sequence[str], trial: Observation, job: Job
 ) -> list[np.ndarray]:
     """In a trial, the usual passes stand for the best."""
-    candidates = Candidates(
-        observation, network, replace(job, effort="fast" if job.effort == "fast" else "balanced")
-    )
+    candidates = candidates_of(trial, job=replace(job, effort="fast" if job.effort == "fast" else "balanced"))
     return [getattr(candidates, name) for name in names]
 
 
 @dataclass(frozen=True)
 class _Blended:
-    network: Network
+    candidates_of: Callable[..., Candidates]
     weights: Mapping[str, float]
 
     def __call__(self, observation: Observation, job: Job) -> np.ndarray:
         return with_even_noise(self._blend, observation, job)
 
     def _blend(self, observation: Observation, job: Job) -> np.ndarray:
-        candidates, estimate = (
-            Candidates(observation, self.network, job.quiet),
-            np.zeros_like(observation.values),
-        )
-        for (name, weight), part in zip(self.weights.items(), job.split(*self.weights.values()), strict=True):
-            estimate += np.float32(weight) * getattr(candidates, name)
-            part.report(1)
+        candidates = self.candidates_of(observation, job=job)
+        shares = (np.float32(weight) * getattr(candidates, name) for name, weight in self.weights.items())
+        estimate = sum(shares, np.zeros_like(observation.values))
         # A lattice goes on across a gap, and nothing else does.
         return estimate if self.weights.keys() & PERIODIC else faded(estimate, observation.known)
 

@@ -81,14 +81,6 @@ PLANS = {
 }
 
 
-# For each effort: the turns, the first and the last sigma, and the turns at which groups have their say too.
-NETWORK_PLANS = {
-    "fast": (3, 0.08, 0.02, ()),
-    "balanced": (5, 0.1, 0.015, ()),
-    "best": (16, 0.13, 0.01, range(4, 16)),
-}
-
-
 def _by_groups(mixture: Mixture | None, problem: Decimated, job: Job) -> np.ndarray:
     frames = problem.small[0, ..., 0, 0].size
     plan = PLANS[job.effort].for_clips() if frames > 1 else PLANS[job.effort]
@@ -119,33 +111,17 @@ def _by_groups(mixture: Mixture | None, problem: Decimated, job: Job) -> np.ndar
 
 
 def _by_prior(prior: Prior, problem: Decimated, job: Job) -> np.ndarray:
-    """A user's function sees the channels as they were."""
     plan = PLANS[job.effort]
     parts = job.steps(plan.turns)
+    # A user's function sees the channels as they were.
+    axes = problem.axes if isinstance(prior, FunctionPrior) else np.eye(len(problem.axes), dtype=np.float32)
 
     def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
-        clean = prior.denoise(Noisy(rotate(problem.axes.T, planes), variance, turn=turn), next(parts))
-        return rotate(problem.axes, clean)[np.newaxis]
+        clean = prior.denoise(Noisy(rotate(axes.T, planes), variance, turn=turn), next(parts))
+        return rotate(axes, clean)[np.newaxis]
 
     sigmas = falling(plan.first_sigma, plan.last_sigma, NOISE_MARGIN * problem.noise, plan.turns)
     return problem.split(problem.interpolated(), denoise, sigmas)
-
-
-def _by_network(network: Network, problem: Decimated, job: Job) -> np.ndarray:
-    turns, first, last, with_groups = NETWORK_PLANS[job.effort]
-    parts, groupings = job.steps(turns), PLANS[job.effort].groupings
-
-    def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
-        part = next(parts)
-        clean = network.denoise(Noisy(planes, variance, turn=turn), part.quiet)
-        if turn in with_groups:
-            grouping = groupings[turn % len(groupings)]
-            clean = (clean + shrink_groups(planes, variance, planes, grouping, STEEPNESS, turn, part)) / 2
-        return clean[np.newaxis]
-
-    return problem.split(
-        problem.interpolated(), denoise, falling(first, last, NOISE_MARGIN * problem.noise, turns)
-    )
 
 
 @dataclass(frozen=True)
@@ -158,12 +134,9 @@ class Splitting:
 
 @dataclass(frozen=True)
 class SuperResolution:
-    """Alternates the exact data step with the network. A clip takes the groups, which follow its motion."""
+    """The same, with a network or a function if one is given. The shipped network loses to the groups."""
 
     def fit(self, summary: Summary, job: Job) -> Upscale:
-        prior = summary.prior
-        if isinstance(prior, FunctionPrior):
-            return hedged(partial(_by_prior, prior), summary)
-        if isinstance(prior, Network) or (prior is None and np.prod(summary.outer) == 1):
-            return hedged(partial(_by_network, prior or Network()), summary)
+        if isinstance(summary.prior, FunctionPrior | Network):
+            return hedged(partial(_by_prior, summary.prior), summary)
         return Splitting().fit(summary, job)

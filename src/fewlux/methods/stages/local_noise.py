@@ -10,7 +10,7 @@ from fewlux.core.neighbourhoods import bell, filtered, local_mean, spacing
 from fewlux.core.noise_model import NoiseModel
 from fewlux.core.observation import Apply, Observation
 from fewlux.core.tones import compress, slope
-from fewlux.noise.variance import variance_map
+from fewlux.noise.variance import tone_variance
 
 # Passes no cubic along either axis, and so no edge that runs along one.
 FOURTH_DIFFERENCE = np.array([1.0, -4, 6, -4, 1])
@@ -83,19 +83,13 @@ def local_variance(samples: Observation) -> tuple[np.ndarray, np.ndarray]:
     return mix, np.where(measured, variance, samples.variance)
 
 
-def _modelled_variance(samples: Observation) -> np.ndarray:
-    """A pixel filter leaves no noise in the finest detail to judge the level by, so the fitted model serves."""
-    variance = variance_map(samples.noise, samples.values, samples.known)
-    return np.where(samples.known, variance, np.float32(np.inf))
-
-
 def sample_variance(samples: Observation) -> np.ndarray:
     """That of each sample's noise, on the scale of its value, however the observation knows it."""
     if not samples.relative:
         return samples.variance
     tones = replace(samples, values=compress(samples.values)) if samples.radiance else samples
     if samples.noise.coloured:
-        variance = _modelled_variance(tones)
+        variance = tone_variance(samples)
     else:
         mix, variance = local_variance(tones)
         variance = variance * np.square(np.linalg.inv(mix)).sum(axis=1).reshape(
@@ -108,8 +102,6 @@ def sample_variance(samples: Observation) -> np.ndarray:
 
 def with_local_noise(apply: Apply, samples: Observation, job: Job) -> np.ndarray:
     """`apply`, for samples whose variances are only in proportion to the true ones."""
-    if samples.noise.coloured:
-        return apply(replace(samples, variance=_modelled_variance(samples), relative=False), job)
     mix, variance = local_variance(samples)
     caution = np.float32(CAUTION["complete" if spacing(samples.known) == 1 else "sparse"])
     whitened = replace(

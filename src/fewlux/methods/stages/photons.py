@@ -1,6 +1,7 @@
 """Noise that grows with the signal: making it even for a method that needs that, and keeping the light."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -26,16 +27,24 @@ def keeping_light(apply: Apply, observation: Observation, job: Job) -> np.ndarra
         noise.variance(estimate) * (observation.variance > 0) if noise.gain.any() else observation.variance
     )
     variance = np.where(np.isfinite(variance), variance, 0)
-    lost = local_mean(observation.values - estimate, known, LIGHT_WIDTH)
-    share = lost / (local_mean(variance, known, LIGHT_WIDTH) + np.float32(1e-30))
-    return np.maximum(estimate + share * variance, floor)
+    spread = local_mean(variance, known, LIGHT_WIDTH) + np.float32(1e-30)
+    # Shot noise gets a second round, for what the floor and the image's edges took from the first.
+    for _ in range(1 + bool(noise.gain.any())):
+        lost = local_mean(observation.values - estimate, known, LIGHT_WIDTH)
+        estimate = np.maximum(estimate + variance * (lost / spread), floor)
+    return estimate
 
 
 def with_even_noise(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
     """`apply`, under the generalised Anscombe transform."""
     if not (observation.noise.gain > 0).all():
         return apply(observation, job)
-    return keeping_light(lambda *_: _through_anscombe(apply, observation, job), observation, job)
+    # The transform is for single counts. A mean of several already has about the variance that it is given.
+    modelled = variance_map(observation.noise, observation.values, observation.known)
+    is_single = np.allclose(
+        observation.variance[observation.known].mean(), modelled[observation.known].mean(), 0.2
+    )
+    return keeping_light(partial(_through_anscombe, apply) if is_single else apply, observation, job)
 
 
 def _through_anscombe(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
@@ -49,13 +58,10 @@ def _through_anscombe(apply: Apply, observation: Observation, job: Job) -> np.nd
         return 2 * np.sqrt(np.maximum((values - black) / gain, 0) + 3 / 8)
 
     low, span = root(0), float((root(1) - root(0)).max()) or 1.0
-    factors = observation.variance / variance_map(noise, observation.values, known)
-    factors = factors[:1] if (factors == factors[:1]).all() else factors
+    variance = np.where(known[:1] if (known == known[:1]).all() else known, np.float32(span**-2), np.inf)
     values = np.where(known, (root(observation.values) - low) / span, 0).astype(np.float32)
     even = NoiseModel(1 / span, covariance=noise.covariance)
-    roots = low + span * apply(
-        replace(observation, values=values, variance=factors / span**2, noise=even), job
-    )
+    roots = low + span * apply(replace(observation, values=values, variance=variance, noise=even), job)
 
     # Mäkitalo and Foi's closed form of the exact unbiased inverse.
     d, k = np.maximum(roots, 1.5**0.5), 1.5**0.5

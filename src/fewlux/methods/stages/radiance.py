@@ -1,6 +1,6 @@
 """Rebuilding linear light, whose values span orders of magnitude.
 
-A method sees the samples through a curve. Blending there loses light at bright edges and in noise, which is put
+A method sees them through a curve. Blending there loses light at bright edges and in noise, which is put
 back afterwards.
 """
 
@@ -14,6 +14,7 @@ from fewlux.core.noise_model import NoiseModel
 from fewlux.core.observation import Apply, Observation
 from fewlux.core.tones import BRIGHTEST, compress, expand, slope
 from fewlux.methods.stages.local_noise import precisions
+from fewlux.noise.variance import tone_variance
 from fewlux.priors.interpolation import interpolated
 
 # A firefly is this many times as bright as the dozen or so samples round it, put together.
@@ -70,13 +71,17 @@ def _with_lost_light(
 
 
 def _through_curve(apply: Apply, samples: Observation, job: Job) -> np.ndarray:
-    variance = samples.variance
-    if not (samples.exact or samples.relative):
+    variance, relative = samples.variance, samples.relative
+    if relative and samples.noise.coloured:
+        # A pixel filter leaves no noise in the finest detail to judge by, so the fitted model serves.
+        variance, relative = tone_variance(samples), False
+    elif not (samples.exact or relative):
         gain = np.square(slope(np.maximum(samples.values, np.sqrt(np.where(samples.known, variance, 0)))))
         variance = variance * (gain if len(variance) > 1 else gain.mean(axis=0, keepdims=True))
-    noise = samples.noise if samples.relative else NoiseModel(covariance=samples.noise.covariance)
-    tones = replace(samples, values=compress(samples.values), variance=variance, noise=noise, radiance=False)
-    return expand(apply(tones, job))
+    noise = NoiseModel(covariance=samples.noise.covariance)
+    return expand(
+        apply(Observation(compress(samples.values), variance, noise, samples.guides, relative=relative), job)
+    )
 
 
 def _balanced(estimate: np.ndarray, samples: Observation, job: Job) -> np.ndarray:

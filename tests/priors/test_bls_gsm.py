@@ -34,6 +34,6 @@ def test_flat_stays_flat(shape):
     assert bls_gsm.denoise(np.full(shape, 0.3, np.float32), 0.1) == pytest.approx(0.3, abs=1e-6)
 
 
-def test_it_follows_scale(photo):
-    plane = photo.astype(np.float32)
+def test_it_follows_scale(grey):
+    plane = grey[:64, :64].astype(np.float32)
     assert bls_gsm.denoise(plane * 1e-9, 1e-8) * 1e9 == pytest.approx(bls_gsm.denoise(plane, 10), abs=0.02)

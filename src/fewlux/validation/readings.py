@@ -19,7 +19,8 @@ FEWEST_READINGS = 30
 LEAST_SHARE = 0.2
 # The first candidate gives way only to a gain of this share of its error, and of this many standard errors.
 LEAST_GAIN, DOUBT = 0.1, 1.5
-ROUT = 0.2
+# A dozen readings show a gain only if it leaves this share of the error, and fewer readings need more.
+ROUT, DOZEN = 0.2, 12
 
 
 def typical_images(shape: tuple[int, ...], count: int, random: np.random.Generator) -> np.ndarray:
@@ -42,6 +43,13 @@ def _weakest_third(sensing: Sensing, images: int, random: np.random.Generator) -
     flat = sensing.forward(np.ones(sensing.shape))
     power += (flat - np.median(flat)) ** 2
     return np.sort(np.argpartition(power, sensing.count // 3)[: sensing.count // 3])
+
+
+def _is_surely_less(squares: np.ndarray, others: np.ndarray) -> bool:
+    """Whether these squared misses are less than the `others` by more than chance would give."""
+    count, gains = len(squares), (1 - LEAST_GAIN) * others - squares
+    is_significant = count > 2 * DOZEN and gains.mean() > DOUBT * gains.std() / count**0.5
+    return bool(is_significant or squares.sum() < ROUT ** max(DOZEN / count, 1) * others.sum())
 
 
 @dataclass(frozen=True)
@@ -104,11 +112,9 @@ class HeldBack:
         weights = scipy.optimize.nnls(system, np.r_[np.zeros(misses.shape[1]), 1])[0]
         weights[weights < min(LEAST_SHARE * weights.sum(), weights.max())] = 0
         weights /= weights.sum()
-        gains = (1 - LEAST_GAIN) * misses[0] ** 2 - (weights @ misses) ** 2
-        is_sure = gains.mean() > DOUBT * gains.std() / len(gains) ** 0.5
-        # A few readings cannot be sure of a small gain, but they can of a rout.
-        is_sure |= np.sum((weights @ misses) ** 2) < ROUT * np.sum(misses[0] ** 2)
-        return weights if is_sure else np.eye(len(weights))[0]
+        return (
+            weights if _is_surely_less((weights @ misses) ** 2, misses[0] ** 2) else np.eye(len(weights))[0]
+        )
 
     def agreement(self, planes: np.ndarray) -> float:
         """By how many standard errors `planes` beat chance at the signs of these readings."""

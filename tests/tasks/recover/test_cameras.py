@@ -64,6 +64,11 @@ def test_the_wrong_patterns_get_a_warning_and_the_right_ones_none(shown, assumed
         assert np.isfinite(quickly(taken.values, fewlux.measure(photo, **assumed).sensing)).all()
 
 
+def test_a_scene_with_nothing_fine_to_predict_gets_no_warning():
+    blob = np.exp(-np.sum((np.indices(SHAPE) - 30) ** 2, axis=0) / 100)
+    assert fewlux.recover(fewlux.measure(blob, "fourier"), effort="fast") == pytest.approx(blob, abs=0.01)
+
+
 @pytest.mark.parametrize("binary", [True, False])
 def test_a_mistaken_binary_gets_a_warning(binary, photo):
     shown, assumed = (sensing.HadamardRows.lowest(SHAPE, 0.25, binary=each) for each in (binary, not binary))

@@ -24,6 +24,8 @@ from fewlux.validation.readings import FEWEST_READINGS, HeldBack
 LEAST_AGREEMENT, LEAST_IF_CHOSEN = 3.0, 5.0
 # With fewer readings than this, not even a good prediction would.
 FEWEST_TO_DOUBT = 300
+# A miss under this share of the readings' mean square is as good as none.
+FAINT = 3e-4
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,9 @@ def _own_error(held: HeldBack, planes: np.ndarray, noise: float) -> float:
 def _fits(held: HeldBack, trial: np.ndarray, noise: float, job: Job) -> bool:
     """Whether anything predicts readings that it has not seen."""
     if held.sensing.count < FEWEST_TO_DOUBT or held.agreement(trial) > LEAST_IF_CHOSEN:
+        return True
+    # Where a scene is very smooth, it is prediction enough that these patterns read next to nothing.
+    if held.error(trial) < FAINT * np.mean(held.values**2):
         return True
     # The weakest patterns may read little but noise, so the stronger ones have their say too.
     wider = HeldBack.at_random(held.sensing, held.values, job.seed)

@@ -65,7 +65,9 @@ class Points:
         thresholds = largest * np.geomspace(1, THRESHOLD_FALL, turns)
         least, best, best_turn = np.inf, start, 0
         for turn, planes in enumerate(self._path(sensing, values, thresholds, job)):
-            if (error := held.error(planes)) < least:
+            # Held-back readings may all be near zero, so the others must be met at least as well.
+            error = max(held.error(planes), float(np.mean((values - sensing.forward(planes)) ** 2)))
+            if error < least:
                 least, best, best_turn = error, planes, turn
             elif turn > best_turn + PATIENCE * turns / SPARSE_TURNS:
                 break

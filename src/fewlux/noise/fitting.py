@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewlux.core.noise_model import BANDS, NoiseModel, left_by_clipping
-from fewlux.noise.bands import BLOCK, TRANSFORM, to_blocks
+from fewlux.core.noise_model import BAND_SHARES, BANDS, NoiseModel, left_by_clipping
+from fewlux.noise.bands import BLOCK, TRANSFORM, band_powers, to_blocks
 from fewlux.noise.regression import BlockNoise, block_noise
 from fewlux.noise.scattered import scattered_variance
 
@@ -21,6 +21,8 @@ PARAMETER_COST = 0.03
 NEARLY_WHITE = 0.25
 # Noise below this share of the blocks' usual variance is none.
 NEGLIGIBLE = 0.002
+# Counts show their offset if this share of them is zero. Their variance is this near to their mean.
+LEAST_DARK, MOST_PHOTONS, NEARLY_POISSON = 0.01, 200, 0.15
 
 # Values ``(c, ..., y, x)``, and which of them are known.
 Crop = tuple[np.ndarray, np.ndarray]
@@ -76,6 +78,8 @@ def _fit_group(crops: Sequence[Crop]) -> NoiseModel:
     if channels * blocks.shape[1] < LEAST_BLOCKS or _mostly_scattered(crops):
         return NoiseModel(scattered_variance(crops) ** 0.5)
     blocks = blocks.reshape(-1, BLOCK**2)
+    if counted := _counted_photons(blocks):
+        return counted
     found = block_noise(blocks)
     contrasts = blocks.var(axis=1)
     if found is None or _typical(found) < NEGLIGIBLE * np.median(contrasts[contrasts > 0]):
@@ -88,6 +92,24 @@ def _fit_group(crops: Sequence[Crop]) -> NoiseModel:
     fits = [_fit_line(found, sloped, *each) for each in limits for sloped in (False, True)]
     model = min(fits, key=lambda fit: fit[0])[1]
     return replace(_with_dark_level(model, found, lowest, highest), covariance=found.spectrum[:, None, None])
+
+
+def _counted_photons(blocks: np.ndarray) -> NoiseModel | None:
+    """The model of a detector that counts single photons, if the values are counts with Poisson's variance.
+
+    Their step is then the gain, which a block with a photon or none in it could not tell.
+    """
+    levels, counts = np.unique(blocks, return_counts=True)
+    if len(levels) < 2 or counts[0] < LEAST_DARK * blocks.size:
+        return None
+    step = levels[1] - levels[0]
+    photons = (blocks - levels[0]) / step
+    # Stuck pixels must not sway the test.
+    photons = photons[photons.max(axis=1) < MOST_PHOTONS]
+    if len(photons) < len(blocks) / 2 or not photons.any() or np.abs(photons - np.rint(photons)).max() > 0.01:
+        return None
+    fano_factor = band_powers(photons.reshape(1, -1, BLOCK))[0, -1] / photons.mean()
+    return NoiseModel(0, step, levels[0]) if abs(fano_factor - 1) < NEARLY_POISSON else None
 
 
 def _mostly_scattered(crops: Sequence[Crop]) -> bool:
@@ -164,5 +186,8 @@ def _across_channels(blocks: np.ndarray, model: NoiseModel, spectra: np.ndarray)
     # The strongest component is the hardest to judge, so it has what the others leave of the channels' noise.
     total = spectra[noisy].sum(axis=0)
     powers[-1] = np.maximum(total - powers.sum(axis=0), total / len(noisy))
-    covariance[:, noisy[:, None], noisy] = np.einsum("aj,jk,bj->kab", axes, powers, axes)
+    shared = np.einsum("aj,jk,bj->kab", axes, powers, axes)
+    # The components tell only the correlation. Each channel keeps the strength that was found in it.
+    strengths = np.sqrt(np.einsum("k,kaa->a", BAND_SHARES, shared) / (spectra[noisy] @ BAND_SHARES) + 1e-30)
+    covariance[:, noisy[:, None], noisy] = shared / np.outer(strengths, strengths)
     return covariance

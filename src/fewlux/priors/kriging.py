@@ -17,8 +17,10 @@ TORUS = 1.25
 ROUNDS = {"fast": 7, "balanced": 10, "best": 20}
 STEPS = 15
 LEAST_SIDE = 24
+# With more channels than this, they are a spectrum, which is not worth kriging band by band.
+MOST_COLOURS = 4
 # A scene is periodic if a peak holds this share of its detail, and stands this far out from its ring.
-LEAST_PEAK_SHARE, LEAST_PEAK_HEIGHT = 0.004, 18
+LEAST_PEAK_SHARE, LEAST_PEAK_HEIGHT = 0.04, 18
 # A peak is this many times its ring's power, under a blur of this many terms.
 PEAK_WIDTH, PEAK_RATIO = 0.8, 4.5
 # The share of a peak's power that is each term's own, and not that of the terms round it.

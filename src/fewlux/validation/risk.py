@@ -11,12 +11,12 @@ import numpy as np
 
 from fewlux.core.job import Job
 from fewlux.core.observation import Apply, Observation
+from fewlux.noise.bands import BLOCK
 from fewlux.noise.variance import unit_noise
 from fewlux.validation.blending import best_weights
 
 # The probe's strength, over the noise's. Much less would be lost in a method's own small jumps.
 PROBE = 0.25
-TRIAL_SIDE = 64
 
 
 def response(
@@ -31,14 +31,15 @@ def response(
 
 
 def weigh_by_risk(
-    candidates: Mapping[str, Apply], crops: Iterable[Observation], job: Job
+    candidates: Mapping[str, Apply], crops: Iterable[Observation], job: Job, side: int
 ) -> dict[str, float]:
-    """The weights of the blend whose estimated error is least, in the middle of each crop."""
+    """The weights of the blend whose estimated error is least, in a square of that `side` in each crop."""
     products, costs = np.zeros((len(candidates),) * 2), np.zeros(len(candidates))
     for crop in crops:
-        margins = [max(length - TRIAL_SIDE, 0) // 2 for length in crop.values.shape[-2:]]
-        trial = crop.cut(*(slice(margin, margin + TRIAL_SIDE) for margin in margins))
-        trial = trial if all(plane.any() for plane in trial.known) else crop
+        margins = [max(length - side, 0) // 2 for length in crop.values.shape[-2:]]
+        trial = crop.cut(*(slice(margin, margin + side) for margin in margins))
+        is_enough = min(crop.values.shape[-2:]) >= BLOCK and all(plane.any() for plane in trial.known)
+        trial = trial if is_enough else crop
         residuals = []
         for index, apply in enumerate(candidates.values()):
             estimate = apply(trial, job.quiet)

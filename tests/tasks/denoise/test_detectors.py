@@ -54,6 +54,27 @@ def test_a_quarter_of_a_photon_is_not_rounded_away(cells, random, noise, dtype):
     assert error(clean, cells / 4) < 0.9 * error(photons, cells / 4)
 
 
+@pytest.mark.parametrize("mean", [0.03, 0.25, 2])
+def test_few_photons_are_counted_and_cleaned_about_as_by_the_best_blur(cells, random, mean):
+    result = fewlux.denoise(7 * random.poisson(mean * cells) + 100, dtype=float, full_output=True)
+    assert (result.noise_model.gain, result.noise_model.offset) == (7, 100)
+    same = np.random.default_rng(2).poisson(mean * cells)
+    assert error((result.image - 100) / 7, mean * cells) < 1.1 * least_error_of_a_blur(same, mean * cells)
+
+
+def test_one_line_is_cleaned_as_well_as_by_a_blur(random):
+    wave = np.sin(np.arange(1500) / 20)[None]
+    noisy = random.normal(wave, 0.2)
+    assert error(fewlux.denoise(noisy, effort="fast"), wave) < 1.1 * least_error_of_a_blur(noisy, wave)
+
+
+def test_a_lattice_is_averaged_over_the_whole_image(random):
+    y, x = np.indices(SHAPE)
+    truth = np.exp(np.cos(0.5 * y + 0.2 * x) + np.cos(0.2 * y - 0.5 * x))
+    noisy = random.poisson(truth)
+    assert error(fewlux.denoise(noisy, dtype=float), truth) < 0.6 * least_error_of_a_blur(noisy, truth)
+
+
 def test_a_faint_spot_keeps_its_light():
     distance = np.hypot(*(np.indices((64, 64)) - 32))
     spot = np.exp(-(distance**2) / 8)

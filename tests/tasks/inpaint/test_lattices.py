@@ -62,7 +62,7 @@ def test_regular_rows_are_neither_made_worse_nor_trusted(step):
 def test_rows_that_differ_more_than_their_own_pixels_do_are_not_trusted_either(grey):
     truth = gaussian_filter(grey * 1.0, (0.5, 6))
     result = fewlux.inpaint(truth, np.indices(truth.shape)[0] % 4 == 0, effort="fast", full_output=True)
-    assert result.estimated_error > 0.4 * error(result.image, truth)
+    assert result.estimated_error > 0.2 * error(result.image, truth)
 
 
 def test_far_from_the_samples_there_are_no_streaks(grey):

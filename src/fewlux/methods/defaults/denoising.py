@@ -9,19 +9,24 @@ import numpy as np
 
 from fewlux.core.arrays import mean_where
 from fewlux.core.job import Job
+from fewlux.core.neighbourhoods import local_mean
 from fewlux.core.noise_model import is_coloured
 from fewlux.core.observation import Apply, Observation
 from fewlux.methods.base import Summary
 from fewlux.methods.components import denoise_components
 from fewlux.methods.stages.device import on_device
-from fewlux.methods.stages.photons import keeping_light, with_even_noise
+from fewlux.methods.stages.photons import blurred_where_dark, keeping_light, photons, with_even_noise
 from fewlux.priors.base import Noisy, Prior
 from fewlux.priors.function import FunctionPrior
 from fewlux.priors.interpolation import interpolated
-from fewlux.priors.network import Network
+from fewlux.priors.kriging import MOST_COLOURS, is_periodic, krige
+from fewlux.priors.network import STRIDE, Network
 from fewlux.validation.blending import Blend
 from fewlux.validation.risk import weigh_by_risk
 
+BLUR_WIDTHS = 1, 3, 8
+# The sides of the windows in which the risk is estimated.
+LATTICE_SIDE, SEQUENCE_SIDE = 128, 64
 # How many ways the network sees the image turned.
 TURNS = {"fast": 1, "balanced": 1, "best": 4}
 
@@ -40,7 +45,7 @@ class LowRank:
 
 @dataclass(frozen=True)
 class Denoising:
-    """A sequence also has the groups through time, by as much as its estimated risk advises."""
+    """Where the network is out of its depth, others join it, as far as their estimated risk advises."""
 
     halo: ClassVar[int] = 24
 
@@ -50,15 +55,38 @@ class Denoising:
         if not isinstance(summary.prior, Network | None):
             return LowRank().fit(summary, job)
         is_still = np.prod(summary.outer) == 1
-        prior = _NetworkAndGroups(summary.prior or Network(), with_groups=bool(is_still))
-        by_network = partial(keeping_light, partial(denoise_components, prior))
-        if is_still:
+        crops = list(islice(summary.crops(), 1))
+        # Under a photon in a pixel, groups match the noise and not the picture.
+        is_dark = any(
+            np.median(photons(crop.noise, crop.values.mean(axis=(-2, -1), keepdims=True))) < 1
+            for crop in crops
+        )
+        prior = _NetworkAndGroups(summary.prior or Network(), with_groups=bool(is_still) and not is_dark)
+        by_network = partial(keeping_light, partial(blurred_where_dark, partial(denoise_components, prior)))
+        candidates: dict[str, Apply] = {"network": by_network}
+        if min(summary.shape[-2:]) < STRIDE:
+            candidates |= {f"blur of {width}": partial(_blurred, width) for width in BLUR_WIDTHS}
+            crops = list(islice(summary.crops(), 8))
+        if not is_still:
+            candidates["patches"] = LowRank().fit(replace(summary, prior=None), job)
+        elif summary.channels <= MOST_COLOURS and any(map(is_periodic, crops)):
+            candidates["lattice"] = partial(keeping_light, partial(_beside_lattice, prior))
+        if len(candidates) == 1:
             return by_network
-        candidates: dict[str, Apply] = {
-            "network": by_network,
-            "patches": LowRank().fit(replace(summary, prior=None), job),
-        }
-        return Blend(candidates, weigh_by_risk(candidates, islice(summary.crops(), 1), job))
+        return Blend(
+            candidates, weigh_by_risk(candidates, crops, job, LATTICE_SIDE if is_still else SEQUENCE_SIDE)
+        )
+
+
+def _blurred(width: float, observation: Observation, job: Job) -> np.ndarray:
+    return local_mean(observation.values, observation.known, width)
+
+
+def _beside_lattice(prior: Prior, observation: Observation, job: Job) -> np.ndarray:
+    """What repeats is averaged over the whole tile, and the prior cleans the rest."""
+    periodic = krige(observation, replace(job.quiet, effort="fast"))[1]
+    rest = replace(observation, values=np.where(observation.known, observation.values - periodic, 0))
+    return periodic + denoise_components(prior, rest, job)
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,11 @@ from fewlux.methods.stages.photons import with_even_noise
 from fewlux.priors.base import Noisy, Prior
 from fewlux.priors.function import FunctionPrior
 from fewlux.priors.interpolation import faded, interpolated
-from fewlux.priors.kriging import is_periodic, krige
+from fewlux.priors.kriging import MOST_COLOURS, is_periodic, krige
 from fewlux.priors.network import Network
 from fewlux.validation.blending import Blend
 from fewlux.validation.holding_back import is_regular, weigh_by_held_back
 
-# With more channels than this, they are a spectrum, of which the network knows nothing.
-MOST_COLOURS = 4
 # The check takes this many windows, with this side in all.
 TRIALS = {"fast": (2, 80), "balanced": (4, 96), "best": (6, 128)}
 # What is right for a photograph. The check moves away from it as far as its evidence goes.

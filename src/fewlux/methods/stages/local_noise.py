@@ -102,6 +102,9 @@ def sample_variance(samples: Observation) -> np.ndarray:
 
 def with_local_noise(apply: Apply, samples: Observation, job: Job) -> np.ndarray:
     """`apply`, for samples whose variances are only in proportion to the true ones."""
+    if not samples.relative:
+        # The stage for radiance has found them already.
+        return apply(samples, job)
     mix, variance = local_variance(samples)
     caution = np.float32(CAUTION["complete" if spacing(samples.known) == 1 else "sparse"])
     whitened = replace(

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from fewlux.core.job import Job
 from fewlux.core.neighbourhoods import local_mean
@@ -13,6 +14,7 @@ from fewlux.noise.variance import variance_map
 
 # Light is conserved under a window of this width. A narrower one would bring noise back.
 LIGHT_WIDTH = 12
+DARK_PHOTONS, DARK_WIDTH = 0.15, 3
 
 
 def keeping_light(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
@@ -33,6 +35,24 @@ def keeping_light(apply: Apply, observation: Observation, job: Job) -> np.ndarra
         lost = local_mean(observation.values - estimate, known, LIGHT_WIDTH)
         estimate = np.maximum(estimate + variance * (lost / spread), floor)
     return estimate
+
+
+def photons(noise: NoiseModel, signal: np.ndarray) -> np.ndarray:
+    """The count whose shot noise is as strong as the noise at `signal`. With no gain, it is infinite."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        gain = noise.gain.astype(np.float32).reshape(-1, *[1] * (signal.ndim - 1))
+        return np.where(gain != 0, noise.variance(signal) / np.square(gain), np.inf)
+
+
+def blurred_where_dark(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
+    """`apply`, blurred where photons are so far apart that it would take each for a feature."""
+    estimate = apply(observation, job)
+    if not observation.noise.gain.any():
+        return estimate
+    blurred = gaussian_filter(estimate, DARK_WIDTH, axes=(-2, -1))
+    return estimate + (blurred - estimate) / (
+        1 + np.square(photons(observation.noise, blurred) / DARK_PHOTONS)
+    )
 
 
 def with_even_noise(apply: Apply, observation: Observation, job: Job) -> np.ndarray:

@@ -24,6 +24,8 @@ OVERSHOOT = 2.0
 CEILING_SHARE = 0.2
 # Under noise of a stated size the curve starts this many deviations below black, to be straight across it.
 LIFT = 10.0
+# Noise with heavy tails is best removed as if it were this much stronger, in variance.
+CAUTION = np.float32(1.4)
 CELL = 8
 SETTLED = 0.002
 # Lost light goes back in full only to values this far above the knee, where a gain is hard to see.
@@ -74,7 +76,7 @@ def _through_curve(apply: Apply, samples: Observation, job: Job) -> np.ndarray:
     variance, relative = samples.variance, samples.relative
     if relative and samples.noise.coloured:
         # A pixel filter leaves no noise in the finest detail to judge by, so the fitted model serves.
-        variance, relative = tone_variance(samples), False
+        variance, relative = CAUTION * tone_variance(samples), False
     elif not (samples.exact or relative):
         gain = np.square(slope(np.maximum(samples.values, np.sqrt(np.where(samples.known, variance, 0)))))
         variance = variance * (gain if len(variance) > 1 else gain.mean(axis=0, keepdims=True))

@@ -25,14 +25,14 @@ _CLOSE = Average((Groups(8, 4, 60, 48), Groups(6, 3, 60, 48)))
 _STILLS: dict[str, Sequence[Prior]] = {
     "fast": [Groups(8, 8, 40)] * 4 + [Groups(6, 6, 40)] * 3,
     "balanced": [Groups(8, 6, 60)] * 7 + [Groups(7, 4, 60)] * 2 + [Groups(6, 4, 60)] * 4,
-    "best": [Groups(8, 6, 60, 48)] * 15 + [_CLOSE] * 15,
+    "best": [Groups(8, 6, 60, 48)] * 13 + [_CLOSE] * 13,
 }
 _FLAT, _DEEP = Groups(8, 8, 60, 16, 1, 9), Groups(5, 5, 60, 16, 2, 9)
 _CLOSE_IN_TIME = Average((Groups(8, 6, 80, 16, 1, 15), Groups(6, 4, 80, 16, 2, 15)))
 _SEQUENCES: dict[str, Sequence[Prior]] = {
     "fast": [Groups(8, 8, 40, 16, 1, 7)] * 4,
-    "balanced": [_FLAT] * 6 + [_DEEP] * 6,
-    "best": [_FLAT] * 9 + [_CLOSE_IN_TIME] * 12,
+    "balanced": [_FLAT] * 5 + [_DEEP] * 5,
+    "best": [_FLAT] * 8 + [_CLOSE_IN_TIME] * 10,
 }
 
 
@@ -80,5 +80,5 @@ def of_network(network: Network, effort: str) -> Schedule:
         groups: list[Prior] = [*[coarse] * 5, *[fine] * 2, *[Groups(6, 4, 60)] * 3]
     else:
         closest = Average((Groups(8, 4, 90, 64), Groups(6, 3, 48, steepness=4)))
-        groups = [*[Groups(8, 6, 60, 48)] * 12, *[closest] * 12]
+        groups = [*[Groups(8, 6, 60, 48)] * 12, *[closest] * 9]
     return Schedule(_WAVELETS * 4, [network, network, *(Blend(network, each) for each in groups)])

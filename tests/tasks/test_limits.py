@@ -55,7 +55,11 @@ LIMITS = [
     ),
     ("limit is 262,144", "denoise lapse.zarr", None),
     ("131,072 pixels a side", "denoise wide.npy", "fewlux.inpaint(zeros(2, 131_073), zeros(2, 131_073))"),
-    ("16,384 channels", "denoise bands.npy --axes cyx", "fewlux.denoise(zeros(16_385, 999, 999), axes='cyx')"),
+    (
+        "16,384 channels",
+        "denoise bands.npy --axes cyx",
+        "fewlux.denoise(zeros(16_385, 999, 999), axes='cyx')",
+    ),
     ("1,024 views", "denoise views.npy --axes uvyx", "fewlux.denoise(zeros(33, 32, 999, 999), axes='uvyx')"),
     (
         "32 channels in all",

@@ -98,14 +98,14 @@ def _by_groups(mixture: Mixture | None, problem: Decimated, job: Job) -> np.ndar
             )
             planes = replace(problem, noise=problem.weighted_noise).fitted(merged, sigma)
         if mixture is not None and turn % MIXTURE_PERIOD == 0:
-            return denoise_pass(mixture, planes, planes, variance, MIXTURE_PASS, turn, part)[np.newaxis]
+            return denoise_pass(mixture, planes, planes, variance, MIXTURE_PASS, turn, part)
         grouping = plan.groupings[turn % len(plan.groupings)]
         # Where nothing moves, groups across frames fill with copies, so they take alternate turns.
         if frames > 1 and turn % 2 == 0 and turn >= plan.motion_turns[0]:
             grouping = replace(grouping, search=ACROSS_FRAMES)
         some = planes[:1] if plan.thrifty and turn % 2 == 0 and problem.noise < FAINT_NOISE else planes
         some[:] = shrink_groups(some, variance, some, grouping, STEEPNESS, turn, part)
-        return planes[np.newaxis]
+        return planes
 
     return problem.split(problem.interpolated(), denoise, sigmas)
 
@@ -118,7 +118,7 @@ def _by_prior(prior: Prior, problem: Decimated, job: Job) -> np.ndarray:
 
     def denoise(noisy: np.ndarray, variance: np.ndarray, planes: np.ndarray, turn: int) -> np.ndarray:
         clean = prior.denoise(Noisy(rotate(axes.T, planes), variance, turn=turn), next(parts))
-        return rotate(axes, clean)[np.newaxis]
+        return rotate(axes, clean)
 
     sigmas = falling(plan.first_sigma, plan.last_sigma, NOISE_MARGIN * problem.noise, plan.turns)
     return problem.split(problem.interpolated(), denoise, sigmas)

@@ -16,11 +16,6 @@ from fewlux.kernels.variation import denoise_variation
 from fewlux.sensing import Snapshot, adjoint_error
 
 
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def moved(frames, shift):
     """Each frame where a prism puts it on the sensor."""
     last = len(frames) - 1

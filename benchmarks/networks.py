@@ -45,10 +45,14 @@ def inpainting_efforts():
 
 def inpainting_rates():
     rows = [
-        [f"`kodak`, {rate:.0%}", *(mean_score(sampled("kodak", rate), effort) for effort in EFFORTS)]
+        [f"{rate:.0%}", *(mean_score(sampled("kodak", rate), effort) for effort in EFFORTS[:2])]
         for rate in (0.1, 0.5)
     ]
-    rows += [
+    return table(["kept", "`fast`", "`balanced`"], rows)
+
+
+def colours_apart():
+    rows = [
         [
             f"`bsds4`, {rate:.0%} of each colour",
             *(mean_score(sampled("bsds4", rate, False), each) for each in EFFORTS),
@@ -97,4 +101,6 @@ def against_ffdnet():
 
 
 if __name__ == "__main__":
-    harness.main(inpainting_efforts, inpainting_rates, denoising_efforts, bsd68, against_ffdnet)
+    harness.main(
+        inpainting_efforts, inpainting_rates, colours_apart, denoising_efforts, bsd68, against_ffdnet
+    )

@@ -27,7 +27,8 @@ def test_the_objective_falls(grey, method):
 
 def test_extending_helps_on_such_images(trained, sampled, score):
     method, prior = trained
-    truth, options = weave(9), {"known": sampled((72, 72), 0.6), "method": method, "effort": "fast"}
+    truth, options = weave(9), {"known": sampled((72, 72), 0.6), "effort": "fast"}
+    options["method"] = method.replace("auto", "patches")
     assert (
         score(truth, fewlux.inpaint(truth, prior=prior, **options))
         > score(truth, fewlux.inpaint(truth, **options)) + 1.5

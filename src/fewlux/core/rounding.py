@@ -46,4 +46,6 @@ def round_keeping_sums(planes: np.ndarray, dtype: np.dtype, corner: tuple[int, i
     least = np.take_along_axis(np.sort(claims), np.minimum(CELL**2 - raised, CELL**2 - 1), axis=-1)
     up = (claims >= least) & (raised > 0)
     up = up.reshape(*outer, rows, columns, CELL, CELL).swapaxes(-3, -2).reshape(fractions.shape)
-    return cast(whole + up[..., :height, :width], dtype)
+    whole += up[..., :height, :width]
+    # Only the ends of a 64-bit range need care.
+    return whole.astype(dtype) if dtype.itemsize < 8 else cast(whole, dtype)

@@ -126,16 +126,17 @@ def weigh_by_held_back(
     errors = np.hstack([np.empty((len(names), 0)), *job.map(errors_of, list(enumerate(trials)))])
     weights = np.array([usual.get(name, 0.0) for name in names])
     if errors.any():
-        weights = _weights(errors, weights)
+        # The channels of one pixel err alike, and so are one witness.
+        weights = _weights(errors, weights, len(trials[0].values) // len(trials[0].known))
     return {name: weight for name, weight in zip(names, weights.tolist(), strict=True) if weight}
 
 
-def _weights(errors: np.ndarray, usual: np.ndarray) -> np.ndarray:
+def _weights(errors: np.ndarray, usual: np.ndarray, repeats: int) -> np.ndarray:
     """The best weights, drawn toward the `usual` ones by as much as their gain could be chance."""
     products = errors @ errors.T
     best = best_weights(products)
     gains = np.square(usual @ errors) - np.square(best @ errors)
-    trust = 1 - CHANCE * np.square(gains).sum() / max(gains.sum() ** 2, 1e-300)
+    trust = 1 - CHANCE * repeats * np.square(gains).sum() / max(gains.sum() ** 2, 1e-300)
     if trust <= 0:
         return usual
     # Weights near these, of which none is too small to be worth its time.

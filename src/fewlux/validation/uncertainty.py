@@ -65,7 +65,12 @@ def _trial(apply: Apply, noise_of: NoiseOf, crop: Observation, held: np.ndarray,
     rest = crop.without(held)
     estimate = apply(rest, job)
     tones = _tones(crop, estimate)
-    squares = np.square(tones - _tones(crop, crop.values)) * roughness_across(crop)
+    samples = _tones(crop, crop.values)
+    squares = np.square(tones - samples)
+    if (rougher := roughness_across(crop)) > 1 and held.any():
+        # No interpolation errs by more than two unrelated samples differ.
+        most = 2 * samples.var(where=crop.known) / (squares.mean(where=held) + 1e-30)
+        squares *= np.clip(most, 1, rougher)
     maps = (squares, _noise_in_tones(noise_of, crop, estimate), *error_features(tones, rest.known))
     places = np.flatnonzero(np.broadcast_to(held, estimate.shape))
     chosen = np.unravel_index(places[:: len(places) // MOST_ROWS + 1], estimate.shape)

@@ -10,7 +10,7 @@ import numpy as np
 from fewlux.core.arrays import mean_where
 from fewlux.core.job import Job
 from fewlux.core.neighbourhoods import local_mean
-from fewlux.core.noise_model import is_coloured
+from fewlux.core.noise_model import NoiseModel, is_coloured
 from fewlux.core.observation import Apply, Observation
 from fewlux.methods.base import Summary
 from fewlux.methods.components import denoise_components
@@ -27,8 +27,8 @@ from fewlux.validation.risk import weigh_by_risk
 BLUR_WIDTHS = 1, 3, 8
 # The sides of the windows in which the risk is estimated.
 LATTICE_SIDE, SEQUENCE_SIDE = 128, 64
-# How many ways the network sees the image turned.
-TURNS = {"fast": 1, "balanced": 1, "best": 4}
+# How many ways the network sees the image turned: beside the groups, and alone.
+TURNS = {"fast": (1, 1), "balanced": (1, 2), "best": (2, 8)}
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,11 @@ class Denoising:
         if not is_still:
             candidates["patches"] = LowRank().fit(replace(summary, prior=None), job)
         elif summary.channels <= MOST_COLOURS and any(map(is_periodic, crops)):
-            candidates["lattice"] = partial(keeping_light, partial(_beside_lattice, prior))
+            for name, rest in (
+                ("lattice_and_network", by_network),
+                ("lattice", partial(_blurred, BLUR_WIDTHS[-1])),
+            ):
+                candidates[name] = partial(keeping_light, partial(_beside_lattice, rest))
         if len(candidates) == 1:
             return by_network
         return Blend(
@@ -82,11 +86,11 @@ def _blurred(width: float, observation: Observation, job: Job) -> np.ndarray:
     return local_mean(observation.values, observation.known, width)
 
 
-def _beside_lattice(prior: Prior, observation: Observation, job: Job) -> np.ndarray:
-    """What repeats is averaged over the whole tile, and the prior cleans the rest."""
+def _beside_lattice(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
+    """What repeats is averaged over the whole tile, and `apply` cleans the rest."""
     periodic = krige(observation, replace(job.quiet, effort="fast"))[1]
     rest = replace(observation, values=np.where(observation.known, observation.values - periodic, 0))
-    return periodic + denoise_components(prior, rest, job)
+    return periodic + apply(replace(rest, noise=NoiseModel(covariance=rest.noise.covariance)), job)
 
 
 @dataclass(frozen=True)
@@ -97,10 +101,10 @@ class _NetworkAndGroups:
     with_groups: bool
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
-        turns = TURNS[job.effort]
         # Groups take the noise as white.
         is_white = noisy.spectrum is None or not is_coloured(noisy.spectrum.sum(axis=0))
         with_groups = self.with_groups and is_white and job.effort != "fast"
+        turns = TURNS[job.effort][not with_groups]
         *passes, grouping = job.split(*[1] * turns, 4 * with_groups)
         estimates = (
             self.network.denoise(replace(noisy, turn=turn), part) for turn, part in enumerate(passes)

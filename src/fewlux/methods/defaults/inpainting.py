@@ -67,10 +67,13 @@ class Inpainting:
 
         # At `fast`, the network would take longer than all the rest.
         network = summary.prior or (None if job.effort == "fast" else Network())
+        candidates = partial(Candidates, prior=network, summary=replace(summary, prior=None, crops=tuple))
+        if network is None and not regular and len(periodic) < len(crops):
+            # On an ordinary scene, a check as light as `fast` allows would lose more by chance than it gains.
+            return _Blended(candidates, {"patches": 1.0})
         names = ["delaunay", "smooth", "network", "patches", *PERIODIC * bool(periodic)]
         names += ["unfiltered"] * (summary.noisy and summary.noise_is_fitted)
         names = [name for name in names if network or "network" not in name]
-        candidates = partial(Candidates, prior=network, summary=replace(summary, prior=None, crops=tuple))
         trials = periodic[:1] or list(_windows(crops, job.effort))
         usual = USUAL_WEIGHTS if network else {"patches": 1.0}
         return _Blended(

@@ -85,3 +85,9 @@ def test_extending_leaves_the_old_pairs_as_they_are(colour, grey):
 def test_nothing_to_learn_from(images, cause):
     with pytest.raises(ValueError, match=cause):
         fewlux.train(images)
+
+
+def test_a_mixture_that_rounding_left_indefinite_is_saved():
+    covariance = np.diag(np.r_[-1e-4, np.ones(255)])
+    fewlux.Mixture(covariance[None], [1.0], np.zeros(1)).save("edge.npz")
+    np.testing.assert_allclose(fewlux.load("edge.npz").covariances[0], covariance, atol=2e-3)

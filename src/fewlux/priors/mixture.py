@@ -99,7 +99,9 @@ class Mixture:
 
     def save(self, path: FilePath) -> None:
         # A Cholesky factor is a quarter of the size in half precision, and no rounding makes it indefinite.
-        factors = np.linalg.cholesky(self.covariances + FAINT_NOISE * np.eye(self.box.size))
+        # Single precision can leave a component of few distinct patches a little indefinite itself.
+        deficits = -np.linalg.eigvalsh(self.covariances.astype(float))[:, :1, None].clip(max=0)
+        factors = np.linalg.cholesky(self.covariances + (FAINT_NOISE + deficits) * np.eye(self.box.size))
         triangles = factors[:, *np.tril_indices(self.box.size)].astype(np.float16)
         save_archive(
             path, self.kind, {"factors": triangles, "weights": self.weights, "objective": self.objective}

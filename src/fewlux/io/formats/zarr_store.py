@@ -1,5 +1,7 @@
 """Zarr stores on disk, of format 2 or 3: plain arrays and OME-Zarr images."""
 
+import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -27,6 +29,7 @@ except ImportError as error:
     raise missing_extra("Zarr needs the dask extra", "dask") from error
 
 MOST_VALUES = 2**42
+SETTLING_SECONDS = 0.3
 CHUNK_SIDE = 1024
 MOST_CHUNK_CHANNELS = 4
 LEAST_SPECTRUM = 32
@@ -169,6 +172,19 @@ def _create(path: Path, shape: tuple[int, ...], letters: str | None, like: Pictu
 
 
 @contextmanager
+def _settled_after_failure(path: Path) -> Iterator[None]:
+    """When one chunk fails, Zarr's threads go on with the others, and would bring a removed store back."""
+    try:
+        yield
+    except OSError:
+        before = None
+        while before != (entries := [sorted(folders + files) for _, folders, files in os.walk(path)]):
+            before = entries
+            time.sleep(SETTLING_SECONDS)
+        raise
+
+
+@contextmanager
 def _created(path: Path, picture: Picture) -> Iterator[Any]:
     """A new store. It gives a function that puts values in a window of the picture."""
     shape, metadata = picture.array.shape, picture.metadata
@@ -220,11 +236,11 @@ def writing(path: Path, picture: Picture) -> Iterator[Put]:
         put((slice(done, done + len(frames)), *[slice(None)] * (frames.ndim - 1)), frames)
         done += len(frames)
 
-    with _created(path, picture) as put:
+    with _settled_after_failure(path), _created(path, picture) as put:
         yield put_frames
 
 
 def write_windows(path: Path, picture: Picture, array: LazyArray) -> None:
-    with _created(path, picture) as put:
+    with _settled_after_failure(path), _created(path, picture) as put:
         for window in windows_of(even_edges(array.shape, _chunks(array.shape, picture.axes))):
             put(window, array.read(window))

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from fewlux.core.arrays import to_host
 from fewlux.core.errors import InputError, missing_extra
 
 
@@ -33,9 +32,3 @@ def to_gpu(array: np.ndarray) -> np.ndarray:
     """A copy on the GPU, laid out as `array` is: a frame is quicker to send than to transpose."""
     order, back = _memory_order(array)
     return open_gpu().asarray(np.ascontiguousarray(array.transpose(order))).transpose(back)
-
-
-def from_gpu(array: np.ndarray, like: np.ndarray) -> np.ndarray:
-    """A copy on the host, laid out as `like` is."""
-    order, back = _memory_order(like)
-    return to_host(array.transpose(order)).transpose(back)

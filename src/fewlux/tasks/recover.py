@@ -18,7 +18,6 @@ from fewlux.core.errors import InputError
 from fewlux.core.job import Job, Progress, start_job
 from fewlux.core.noise_model import NoiseModel
 from fewlux.core.numbers import cast, result_type
-from fewlux.kernels.devices import open_gpu
 from fewlux.methods.table import choose_method, find_entry
 from fewlux.sensing import Measurement, Pixels, Sensing, Series, Snapshot
 from fewlux.tasks.compare import default_data_range
@@ -135,8 +134,6 @@ def recover(  # type: ignore[misc]
         and name not in SNAPSHOT_METHODS
     ):
         raise InputError(f"coded snapshots take the method auto or tv, not {name}")
-    if gpu:
-        open_gpu()
     with start_job(gpu=gpu, **shared) as job:
         whole = _rebuild(taken, levels, Rebuilder(recipe, prior, limits, full_output), kind, job)
     if whole.is_offset or not whole.fits:

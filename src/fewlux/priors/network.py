@@ -24,6 +24,8 @@ ARCHITECTURES = ("denoiser", "inpainter")
 STRIDE = 8
 HALO = 48
 MOST_SESSIONS = 8
+# The upscaler answers at this many places for each sample, along y and along x.
+FINENESS = 3
 
 Weights = Mapping[str, np.ndarray]
 

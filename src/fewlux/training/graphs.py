@@ -8,6 +8,7 @@ import torch
 
 from fewlux.core.archive import SHIPPED
 from fewlux.training.networks import Denoiser, Inpainter
+from fewlux.training.upscaling import Upscaler
 
 
 def write_graph(network: torch.nn.Module, *example: torch.Tensor) -> None:
@@ -38,3 +39,4 @@ if __name__ == "__main__":
     colours, plane = torch.ones(1, 3, 32, 32), torch.ones(1, 1, 32, 32)
     write_graph(Denoiser(), colours, colours.clone(), torch.ones(1, 3, 15))
     write_graph(Inpainter(), colours, colours.clone(), plane)
+    write_graph(Upscaler(), colours, colours.clone(), torch.ones(1, 8))

@@ -71,7 +71,7 @@ def _read(paths: Sequence[Path]) -> Iterator[np.ndarray]:
 
 
 def remake(
-    name: Literal["inpainter", "denoiser", "render-denoiser", "noise-regression"],
+    name: Literal["inpainter", "denoiser", "render-denoiser", "upscaler", "noise-regression"],
     photographs: Annotated[str, typer.Argument(help="A file that lists clean photographs, one a line.")],
     micrographs: Annotated[str, typer.Argument(help="A file that lists micrographs, one a line.")],
     minutes: Annotated[float, typer.Option(help="How long to train in all, over any restarts.")] = 120,
@@ -88,7 +88,7 @@ def remake(
     held_out = Crops([pyramid(_read(photos[HELD_OUT]), [1])], [1])
     example = examined = recipe.example
     if rooms:
-        traced = [np.load(path) for path in sorted(rooms.glob("*.npy"))]
+        traced = [np.load(path).astype(np.float32) for path in sorted(rooms.glob("*.npy"))]
         examined = partial(example, rooms=traced[HELD_OUT])
         del traced[HELD_OUT]
         example = partial(example, rooms=traced)

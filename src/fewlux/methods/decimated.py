@@ -7,7 +7,7 @@ import numpy as np
 
 from fewlux.core.job import Job
 from fewlux.sensing.downsampling import Downsampling
-from fewlux.sensing.footprints import cubic
+from fewlux.solvers.enlarging import enlarge
 from fewlux.solvers.plug_in import Denoiser, half_quadratic
 
 # A data step takes the noise to be this share of what it is, since the prior then removes the rest.
@@ -68,12 +68,7 @@ class Decimated:
 
     def interpolated(self) -> np.ndarray:
         """The cubic through the samples."""
-        matrices = []
-        for centres, length in zip(self.sensing.centres, self.sensing.shape, strict=True):
-            step = centres[1] - centres[0] if len(centres) > 1 else self.scale
-            matrices.append(cubic().matrix((np.arange(length) - centres[0]) / step, len(centres)))
-        down, across = (matrix.astype(np.float32) for matrix in matrices)
-        return down @ (self.small @ across.T)
+        return enlarge(self.small, self.sensing, self.scale)
 
     def fitted(self, estimate: np.ndarray, error: float) -> np.ndarray:
         """`estimate` after the data step, if its own error is white noise of the level `error`."""

@@ -109,6 +109,7 @@ class Network:
     ) -> np.ndarray:
         """Three planes from ``(any, y, x)`` maps. A large frame goes in tiles, to bound the memory."""
         shape = (3, *next(iter(maps.values())).shape[1:])
+        fineness = FINENESS if architecture == "upscaler" else 1
 
         def run(window: tuple[slice, ...], part: Job) -> np.ndarray:
             height, width = (each.stop - each.start for each in window)
@@ -121,9 +122,10 @@ class Network:
                 name: np.ascontiguousarray(each[None], np.float32) for name, each in (feeds | rest).items()
             }
             planes = self._session(architecture, part.free_threads).run(None, feeds)[0][0]
-            return _turned_back(planes, turn)[:, :height, :width]
+            return _turned_back(planes, turn)[:, : fineness * height, : fineness * width]
 
-        if shape[1] * shape[2] <= (TILE_SIDE + 6 * HALO) ** 2:
+        # The upscaler is given the samples of one tile, which are few.
+        if fineness > 1 or shape[1] * shape[2] <= (TILE_SIDE + 6 * HALO) ** 2:
             return run((slice(0, shape[1]), slice(0, shape[2])), job)
         out = np.empty(shape, np.float32)
         TilePlan(shape).fill(out, run, HALO, job.quiet)
@@ -168,6 +170,21 @@ class Network:
 
         job.run(inpaint_frame, _frames(first.shape))
         return better
+
+    def upscale(
+        self, samples: np.ndarray, sigma: np.ndarray, description: np.ndarray, turn: int, job: Job
+    ) -> np.ndarray:
+        """What the linear estimate with these `samples` lacks, on a grid that is `FINENESS` times as fine."""
+        detail = np.empty((*samples.shape[:-2], *np.multiply(FINENESS, samples.shape[-2:])), np.float32)
+
+        def upscale_frame(index: tuple[Any, ...]) -> None:
+            maps = {"samples": _padded(samples[index]), "sigma": _padded(sigma[index])}
+            detail[index] = self._run("upscaler", maps, turn, job, description=description)[
+                : len(detail[index])
+            ]
+
+        job.run(upscale_frame, _frames(samples.shape))
+        return detail
 
     def save(self, path: FilePath) -> None:
         """Write an ``.npz`` file, which `fewlux.load` and ``--prior`` open."""

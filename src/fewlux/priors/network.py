@@ -27,7 +27,7 @@ MOST_SESSIONS = 8
 # The upscaler answers at this many places for each sample, along y and along x.
 FINENESS = 3
 
-Weights = Mapping[str, np.ndarray]
+Weights = Maps = Mapping[str, np.ndarray]
 
 _sessions: dict[tuple[Any, ...], Any] = {}
 _opening = threading.Lock()
@@ -104,9 +104,7 @@ class Network:
                 _sessions[key] = _open_session(architecture, self.weights_of(architecture), threads)
             return _sessions[key]
 
-    def _run(
-        self, architecture: str, maps: Mapping[str, np.ndarray], turn: int, job: Job, **rest: np.ndarray
-    ) -> np.ndarray:
+    def _run(self, architecture: str, maps: Maps, turn: int, job: Job, **rest: np.ndarray) -> np.ndarray:
         """Three planes from ``(any, y, x)`` maps. A large frame goes in tiles, to bound the memory."""
         shape = (3, *next(iter(maps.values())).shape[1:])
         fineness = FINENESS if architecture == "upscaler" else 1
@@ -149,27 +147,32 @@ class Network:
         job.run(denoise_frame, _frames(planes.shape))
         return clean
 
+    def _in_threes(self, architecture: str, colours: Maps, others: Maps, turn: int, job: Job) -> np.ndarray:
+        """The answer for each channel of `colours`. The planes of `others` go whole with every three."""
+        out = np.empty(next(iter(colours.values())).shape, np.float32)
+
+        def run_frame(index: tuple[Any, ...]) -> None:
+            count = len(out[index])
+            # One channel is taken as grey, and the second of two is repeated.
+            chosen = np.minimum(range(3), count - 1)
+            maps = {name: np.broadcast_to(each, out.shape)[index][chosen] for name, each in colours.items()}
+            maps |= {name: each[:, *index[1:]] for name, each in others.items()}
+            answer = self._run(architecture, maps, turn, job)
+            out[index] = answer[:count]
+            out[index][-1] = answer[count - 1 :].mean(axis=0)
+
+        job.run(run_frame, _frames(out.shape))
+        return out
+
     def inpaint(
         self, first: np.ndarray, known: np.ndarray, sigma: np.ndarray, turn: int, job: Job
     ) -> np.ndarray:
         """Better ``(c, ..., y, x)`` planes than the `first` estimate. `sigma` is one plane, of the noise."""
-        known, better = np.broadcast_to(known, first.shape), np.empty_like(first)
+        return self._in_threes("inpainter", {"first": first, "known": known}, {"sigma": sigma}, turn, job)
 
-        def inpaint_frame(index: tuple[Any, ...]) -> None:
-            count = len(first[index])
-            # One channel is taken as grey, and the second of two is repeated.
-            chosen = np.minimum(range(3), count - 1)
-            maps = {
-                "first": first[index][chosen],
-                "known": known[index][chosen],
-                "sigma": sigma[:, *index[1:]],
-            }
-            answer = self._run("inpainter", maps, turn, job)
-            better[index] = answer[:count]
-            better[index][-1] = answer[count - 1 :].mean(axis=0)
-
-        job.run(inpaint_frame, _frames(first.shape))
-        return better
+    def clean_render(self, radiance: np.ndarray, guides: Maps, turn: int, job: Job) -> np.ndarray:
+        """Clean tones. `guides` are one plane of "counts", and three each of "albedo" and "geometry"."""
+        return self._in_threes("render-denoiser", {"radiance": radiance}, guides, turn, job)
 
     def upscale(
         self, samples: np.ndarray, sigma: np.ndarray, description: np.ndarray, turn: int, job: Job

@@ -23,10 +23,14 @@ def _silent(layer: nn.Conv2d) -> nn.Conv2d:
     return layer
 
 
+def _spread(cells: Tensor, side: int) -> Tensor:
+    """The mean over three cells each way, at `side` pixels a cell."""
+    padded = functional.pad(cells, (1, 1, 1, 1), mode="replicate")
+    return functional.interpolate(functional.avg_pool2d(padded, 3, 1), scale_factor=side, mode="bilinear")
+
+
 def local_mean(planes: Tensor, cell: int) -> Tensor:
-    """The mean over about three cells each way."""
-    coarse = functional.pad(functional.avg_pool2d(planes, cell), (1, 1, 1, 1), mode="replicate")
-    return functional.interpolate(functional.avg_pool2d(coarse, 3, 1), scale_factor=cell, mode="bilinear")
+    return _spread(functional.avg_pool2d(planes, cell), cell)
 
 
 class ResidualBlock(nn.Module):
@@ -119,3 +123,53 @@ class Denoiser(nn.Module):
         answer = self.body(torch.cat([detail, 2 * sigma / scale], 1), bias)
         # Taking a share of the detail for noise is easier to learn than copying it.
         return noisy - sigma * (answer[:, :3] + answer[:, 3:] * detail)
+
+
+def _opponents(colours: Tensor) -> Tensor:
+    """Brightness, and two differences of colour, which are stretched since a renderer's noise is grey."""
+    red, green, blue = colours.split(1, 1)
+    return torch.cat([(red + green + blue) / 3, red - blue, (red + blue) / 2 - green], 1)
+
+
+def _colours(opponents: Tensor) -> Tensor:
+    brightness, warmth, purple = opponents.split(1, 1)
+    outer = brightness + purple / 3
+    return torch.cat([outer + warmth / 2, brightness - 2 * purple / 3, outer - warmth / 2], 1)
+
+
+class RenderDenoiser(nn.Module):
+    """From radiance to clean tones, given each pixel's share of the paths, the albedo and the normals.
+
+    It is told nothing of the noise. Its first inputs and outputs are the denoiser's, so it can start as that.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.body = UNet(18, 9, (2, 2, 2, 2, 3))
+
+    def forward(self, radiance: Tensor, counts: Tensor, albedo: Tensor, geometry: Tensor) -> Tensor:
+        tones = (1 + radiance.sqrt()).log()
+        mean = local_mean(tones, 8)
+        detail = _opponents(tones - mean)
+        corners = functional.pixel_unshuffle(detail, 2)
+        finest = (corners[:, ::4] - corners[:, 1::4] - corners[:, 2::4] + corners[:, 3::4]) / 2
+        energy = functional.avg_pool2d((detail * detail).sum(1, keepdim=True), 4)
+        variance = functional.avg_pool2d(finest * finest, 2) + 0.004 * energy + 1e-10
+        sigma = _spread(variance, 4).sqrt()
+        scale = _spread(variance.amax(1, keepdim=True) + 0.07 * energy, 4).sqrt()
+
+        # The mean of tones is darker than the tone of the mean, which the network cannot work out as well.
+        counts = counts + 1e-6
+        pooled = functional.avg_pool2d(radiance * counts, 4) / functional.avg_pool2d(counts, 4)
+        pooled = functional.interpolate((1 + pooled.sqrt()).log(), scale_factor=4)
+        share = counts / (counts + local_mean(counts, 8))
+        # The tones that even light would give on this albedo.
+        contrast = ((albedo + 0.01) / (local_mean(albedo, 8) + 0.01)).sqrt()
+        painted = (1 + (mean.exp() - 1) * contrast).log()
+        painted = (_opponents(painted - mean) / scale).clamp(-12, 12)
+
+        detail = detail / scale
+        planes = [detail, 2 * sigma / scale, _opponents(pooled - mean) / scale, painted, 2 * geometry]
+        planes += [4 * share - 2, mean[:, 1:2].clamp(max=4) - 1, 3 * (contrast[:, 1:2] - 1)]
+        answer = self.body(torch.cat(planes, 1))
+        return tones - _colours(sigma * (answer[:, :3] + answer[:, 3:6] * detail + answer[:, 6:] * painted))

@@ -1,5 +1,6 @@
 """Small stand-ins for the files that the manual's examples name."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +69,7 @@ def paired_hadamard(name):
 PATTERNS, BLOCK = np.sign(random(400, 64 * 64) - 0.5), scipy.linalg.orth(random(1089, 109)).T
 POINTS = random(900, 3) * [63, 47, 255]
 MAKERS = {
-    **dict.fromkeys(["photo.png", "small.png", "shaken.png", "extra.png"], written(PHOTO)),
+    **dict.fromkeys(["photo.png", "small.png", "shaken.png", "extra.png", "blurred.tif"], written(PHOTO)),
     **dict.fromkeys(
         ["scan.tif", "slide.tif", "cells.ome.zarr", "map.zarr"], written(GREY * (marks(48, 64) > 0))
     ),
@@ -78,6 +79,7 @@ MAKERS = {
     **dict.fromkeys(["photos/", "drawings/", "examples/"], several(PHOTO[:24, :24], "yxc", "a.png")),
     "train": several(PHOTO[:32, :32], "yxc", "a.png"),
     "noisy.exr": written(np.float32(PHOTO / 255 + random(*PHOTO.shape) / 9)),
+    "nuclei.tif": lambda name: shutil.copy(Path(__file__).parents[2] / "docs" / "data" / name, name),
     "render.exr": render,
     "psf.png": written(np.uint8(np.outer([1, 2, 1], [1, 2, 1]))),
     "masks/": written(marks(*CLIP.shape[:3]), "tyx"),

@@ -39,15 +39,9 @@ def lane_window(canvas: np.ndarray, box: Box, spread: float) -> np.ndarray:
 
 
 def average_patches(
-    work: Callable[[Band], None],
-    canvas: np.ndarray,
-    box: Box,
-    stride: int,
-    phase: int,
-    search: Search | None,
-    job: Job,
+    work: Callable[[Band], None], canvas: np.ndarray, box: Box, whole: Grid, search: Search | None, job: Job
 ) -> np.ndarray:
-    """The weighted mean of what `work` adds to each band of a grid of patches on `canvas`, or else zero.
+    """The weighted mean of what `work` adds to each band of the `whole` grid, or else the `canvas` itself.
 
     Bands are summed in order, so the result is the same for any number of threads.
     """
@@ -63,11 +57,12 @@ def average_patches(
 
     sums, weights = (aligned(*canvas.shape, like=canvas) for _ in range(2))
     count = -(-len(canvas) // at_once(canvas, BAND_HEIGHT, canvas[0].size))
-    for reach, band in job.map(fill, Grid.over(canvas, box, stride, phase).bands(count)):
+    for reach, band in job.map(fill, whole.bands(count)):
         sums[reach] += band.sums
         weights[reach] += band.weights
     leader = 0
     for channel in range(canvas.shape[1]):
-        leader = channel if weights[0, channel, 0, 0] else leader
+        leader = channel if weights[:, channel].any() else leader
         sums[:, channel] /= np.maximum(weights[:, leader], np.float32(1e-30))
+        np.copyto(sums[:, channel], canvas[:, channel], where=weights[:, leader] == 0)
     return sums

@@ -12,7 +12,7 @@ from scipy.ndimage import uniform_filter
 
 from fewlux.core.job import Job
 from fewlux.kernels.averaging import Band, average_patches
-from fewlux.kernels.canvas import Box, from_canvas, to_canvas
+from fewlux.kernels.canvas import Box, Grid, from_canvas, to_canvas
 from fewlux.kernels.collaborative import SIDE, add_filtered_groups, separable_bases
 from fewlux.kernels.matching import Search
 
@@ -83,7 +83,7 @@ def _stage(
         counts = np.count_nonzero(distances <= farthest * max(sigma, looseness) ** 2 + 1e-12, axis=1)
         add_filtered_groups(noisy, pilot, limit * levels, members, counts, bases, band, rooting)
 
-    return average_patches(work, noisy, BOX, stride, pilot is not None, search, job)
+    return average_patches(work, noisy, BOX, Grid.over(noisy, BOX, stride, pilot is not None), search, job)
 
 
 def bm3d(planes: np.ndarray, sigma: float, stride: int, job: Job) -> np.ndarray:

@@ -22,10 +22,11 @@ class Groups:
     depth: int = 1
     frames: int = 1
     steepness: float = 6.0
+    every: int = 1
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
         search = Search(self.count, self.window, self.window, 0.7, self.frames)
-        grouping = Grouping(self.side, self.stride, search, self.depth)
+        grouping = Grouping(self.side, self.stride, search, self.depth, self.every)
         guide = noisy.planes if noisy.guide is None else noisy.guide
         return shrink_groups(noisy.planes, noisy.variance, guide, grouping, self.steepness, noisy.turn, job)
 

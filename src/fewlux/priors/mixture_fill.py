@@ -9,7 +9,7 @@ from fewlux.core.arrays import beside, mean_where, namespace
 from fewlux.core.channels import principal_axes
 from fewlux.core.job import Job
 from fewlux.kernels.averaging import Band, average_patches
-from fewlux.kernels.canvas import Box, from_canvas, to_canvas
+from fewlux.kernels.canvas import Box, Grid, from_canvas, to_canvas
 from fewlux.kernels.conditional import PatchSet
 from fewlux.kernels.gaussians import add_conditional_means
 from fewlux.kernels.lanes import aligned, whole_lanes
@@ -18,7 +18,7 @@ from fewlux.kernels.matching import Search
 from fewlux.kernels.patches import in_batches
 from fewlux.priors.mixture import Mixture, unit_variance
 from fewlux.priors.mixture_refit import likeliest_nearby, patch_details, refitted
-from fewlux.priors.motion import motion_components
+from fewlux.priors.motion import HYPOTHESES, Motions, motion_components
 
 # The variance of a patch's level about the pilot's, relative to that of its detail.
 LEVEL_VARIANCE = 2.0
@@ -48,7 +48,9 @@ class Pass:
     reach
         How far to move, relative to the way to the new estimate. Above 1, it converges sooner.
     frames
-        The patches' depth. Past 1, the components are hypotheses of motion, not those of the mixture.
+        The patches' depth. Past 1, the components are those of `motions`, not those of the mixture.
+    frame_stride
+        The frames between patches, if they are not to overlap by half.
     """
 
     side: int
@@ -59,6 +61,8 @@ class Pass:
     grain: float = 0.0
     reach: float = 1.0
     frames: int = 1
+    frame_stride: int | None = None
+    motions: Motions = HYPOTHESES
 
     @property
     def least_side(self) -> int:
@@ -125,7 +129,7 @@ def fill_pass(
     covariances, weights = mixture.covariances, mixture.weights
     guide, colours = pilot, np.ones((1, 1), np.float32)
     if step.frames > 1:
-        covariances = motion_components(step.side, step.frames)
+        covariances = motion_components(step.side, step.frames, step.motions)
         weights = np.ones(len(covariances))
     if evidence.joint:
         energies, axes = principal_axes(pilot.transpose(1, 2, 0, 3), lag=4)
@@ -155,7 +159,9 @@ def fill_pass(
         chosen = slice(None) if evidence.noise else _near_gaps(patches, places, len(band.grid.columns))
         if not len(places := places[chosen]):
             return
-        if by_pilot:
+        if step.search and len(table) == 1:
+            labels = np.zeros_like(places)
+        elif by_pilot:
             labels = mixture.costs(patch_details(guide, matched, places)).argmin(axis=1)
         else:
             labels = in_batches(likeliest_nearby(patches, places, triangles, weights))
@@ -169,7 +175,8 @@ def fill_pass(
         for family in evidence.families:
             add_conditional_means(patches, family, members, shares, labels, table, step.blend, band)
 
-    estimate = average_patches(work, pilot, box, step.stride, turn, step.search, job)
+    grid = Grid.over(pilot, box, step.stride, turn, step.frame_stride)
+    estimate = average_patches(work, pilot, box, grid, step.search, job)
     # Samples that repeat each other exactly can still defeat float32; there the pilot stands.
     np.copyto(estimate, pilot, where=~(np.abs(estimate - pilot) <= 2 * np.ptp(pilot)))
     if step.reach != 1:

@@ -11,7 +11,8 @@ REACH, SMOOTHNESS = 5.0, 1.6
 GRAIN = 0.1
 _HEADINGS = [(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x]
 # Pixels a frame down and across, and how alike one frame is to the next once that motion is followed.
-HYPOTHESES = (
+Motions = tuple[tuple[float, float, float], ...]
+HYPOTHESES: Motions = tuple(
     [(0, 0, likeness) for likeness in (0.9998, 0.998, 0.99, 0.95, 0.8, 0.3)]
     + [
         (y * speed, x * speed, likeness)
@@ -20,20 +21,22 @@ HYPOTHESES = (
     ]
     + [(0, x, 0.98) for x in (-3.2, 3.2)]
 )
+# For a group that has no time to choose: it learns most of its motion from its members anyway.
+ANY_MOTION: Motions = ((0, 0, 0.8),)
 
 
 @cache
-def motion_components(side: int, frames: int) -> np.ndarray:
-    """A covariance of unit variance, for patches less their mean, under each of the hypotheses."""
+def motion_components(side: int, frames: int, hypotheses: Motions) -> np.ndarray:
+    """A covariance of unit variance, for patches less their mean, under each of the `hypotheses`."""
     dt, dy, dx = (axis.ravel() - axis.reshape(-1, 1) for axis in np.indices((frames, side, side), np.float32))
     covariances = np.array(
         [
             likeness ** np.abs(dt) * np.exp(-((np.hypot(dy - y * dt, dx - x * dt) / REACH) ** SMOOTHNESS))
-            for y, x, likeness in HYPOTHESES
+            for y, x, likeness in hypotheses
         ]
     )
     # Part of what changes between frames is grain.
-    covariances += np.multiply.outer([1 - likeness for *_, likeness in HYPOTHESES], np.eye(len(dt))) * GRAIN
+    covariances += np.multiply.outer([1 - likeness for *_, likeness in hypotheses], np.eye(len(dt))) * GRAIN
     for axis in (1, 2):
         covariances -= covariances.mean(axis=axis, keepdims=True)
     return unit_variance(covariances)

@@ -8,7 +8,7 @@ import numpy as np
 from fewlux.core.arrays import beside, contiguous
 from fewlux.core.job import Job
 from fewlux.kernels.averaging import Band, average_patches
-from fewlux.kernels.canvas import Box, from_canvas, to_canvas
+from fewlux.kernels.canvas import Box, Grid, from_canvas, to_canvas
 from fewlux.kernels.low_rank import DEGREE, add_shrunk_groups
 from fewlux.kernels.matching import Search
 
@@ -32,12 +32,16 @@ def _shrinkage(aspect: float, steepness: float) -> tuple[float, np.ndarray]:
 
 @dataclass(frozen=True)
 class Grouping:
-    """The patches' side, the distance between references, how groups are found, and the patches' depth."""
+    """The patches' side, the distance between references, how groups are found, and the patches' depth.
+
+    In one pass, references come from one frame in `every`, since their groups reach the frames between.
+    """
 
     side: int
     stride: int
     search: Search
     frames: int = 1
+    every: int = 1
 
     def through_time(self) -> "Grouping":
         """For a sequence: patches two frames deep, matched in a smaller window of more frames."""
@@ -77,4 +81,8 @@ def shrink_groups(
         knees = knees.reshape(len(planes), -1)
         add_shrunk_groups(noisy, box, members, knees, coefficients, band)
 
-    return from_canvas(average_patches(work, noisy, box, grouping.stride, phase, search, job), planes.shape)
+    grid = Grid.over(noisy, box, grouping.stride, phase)
+    # Priors that take turns in twos must each come to every frame.
+    first = 3 * phase // 2 % min(grouping.every, len(grid.frames))
+    grid = replace(grid, frames=grid.frames[first :: grouping.every])
+    return from_canvas(average_patches(work, noisy, box, grid, search, job), planes.shape)

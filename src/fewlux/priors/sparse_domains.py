@@ -87,4 +87,5 @@ class SparseDomains:
             labels, spreads = self.labels[first:], self.spreads[first:]
             add_thresholded_patches(canvas, self.prior.box, labels, self.tables, spreads, strength, band)
 
-        return average_patches(work, canvas, self.prior.box, STRIDE, self.phase, None, job)
+        grid = Grid.over(canvas, self.prior.box, STRIDE, self.phase)
+        return average_patches(work, canvas, self.prior.box, grid, None, job)

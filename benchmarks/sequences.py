@@ -2,6 +2,7 @@
 
 import numpy as np
 from harness import DATA, images, main, psnr, random_mask, table, timed
+from skimage.transform import downscale_local_mean, rescale
 
 import fewlux
 
@@ -41,6 +42,19 @@ def video_samples():
     return gains(clips(), 0.6, {"subspace": {"method": "subspace"}, **efforts})
 
 
+def pans():
+    """Frames cut from a photograph at twice their size, so that the motion need not be by whole pixels."""
+    scene = rescale(images("kodak")["kodim08"] @ (0.299, 0.587, 0.114), 2, order=3)
+    for down, across in ((0, 3), (0, 12), (2.5, 12.5)):
+        corners = np.rint(2 * np.outer(range(FRAMES), (down, across))).astype(int)
+        clip = np.array([downscale_local_mean(scene[y:, x:][:576, :704], 2) for y, x in corners])
+        yield f"{down:g} down, {across:g} across", clip.round().astype(np.uint8), "tyx"
+
+
+def video_pans():
+    return gains(pans(), 0.6, {effort: {"effort": effort} for effort in ("fast", "balanced")})
+
+
 def light_field_samples():
     return gains(light_fields(), 0.04, {"subspace": {"method": "subspace"}, "auto": {}})
 
@@ -58,4 +72,4 @@ def frame_cost():
 
 
 if __name__ == "__main__":
-    main(video_samples, light_field_samples, frame_cost)
+    main(video_samples, video_pans, light_field_samples, frame_cost)

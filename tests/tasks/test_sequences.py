@@ -5,6 +5,7 @@ import pytest
 from skimage import data
 
 import fewlux
+from fewlux.priors.panning import scene_path
 
 
 @pytest.fixture(scope="module")
@@ -128,3 +129,27 @@ def test_a_gap_across_windows_is_bridged():
     fade = np.arange(60.0)[:, None, None] + np.zeros((4, 5))
     filled = fewlux.inpaint(fade, missing=(fade > 10) & (fade < 45), axes="tyx", method="delaunay")
     np.testing.assert_allclose(filled, fade, atol=1e-4)
+
+
+def fast_pan(down, across, frames=9):
+    return np.array([data.camera()[200 + down * t :, 200 + across * t :][:48, :64] for t in range(frames)])
+
+
+@pytest.mark.parametrize(("down", "across"), [(0, 12), (-9, 5), (3, -14)])
+def test_a_fast_pan_is_followed(gain, sampled, down, across):
+    clip = fast_pan(down, across)
+    path = scene_path(np.float32(clip), np.ones(len(clip), bool))
+    np.testing.assert_array_equal(path, -np.outer(range(len(clip)), (down, across)))
+    assert gain(clip, sampled(clip.shape, 0.6), "tyx", effort="fast") > 7
+
+
+def test_missing_frames_of_a_fast_pan_come_from_those_round_them(gain):
+    clip = fast_pan(0, 9)
+    known = np.ones(clip.shape, bool)
+    known[[2, 6]] = False
+    assert gain(clip, known, "tyx", effort="fast") > 15
+
+
+def test_a_still_scene_is_left_where_it_is():
+    noisy = np.random.default_rng(0).normal(fast_pan(0, 0), 20)
+    assert not scene_path(noisy, np.ones(len(noisy), bool)).any()

@@ -102,6 +102,11 @@ class Grid:
             _starts(width, box.side, stride, 5 * phase // 2),
         )
 
+    def thinned(self, every: int, phase: int) -> "Grid":
+        """One in `every` of the frames. Passes that take turns in twos each come to all of them."""
+        first = (3 * phase + 1) // 2 % min(every, len(self.frames))
+        return replace(self, frames=self.frames[first::every])
+
     @property
     def size(self) -> int:
         return len(self.rows) * len(self.frames) * len(self.columns)

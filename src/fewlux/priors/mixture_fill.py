@@ -51,6 +51,8 @@ class Pass:
         The patches' depth. Past 1, the components are those of `motions`, not those of the mixture.
     frame_stride
         The frames between patches, if they are not to overlap by half.
+    every
+        Groups start from one in this many of those frames, and their members reach the rest.
     """
 
     side: int
@@ -62,6 +64,7 @@ class Pass:
     reach: float = 1.0
     frames: int = 1
     frame_stride: int | None = None
+    every: int = 1
     motions: Motions = HYPOTHESES
 
     @property
@@ -175,7 +178,7 @@ def fill_pass(
         for family in evidence.families:
             add_conditional_means(patches, family, members, shares, labels, table, step.blend, band)
 
-    grid = Grid.over(pilot, box, step.stride, turn, step.frame_stride)
+    grid = Grid.over(pilot, box, step.stride, turn, step.frame_stride).thinned(step.every, turn)
     estimate = average_patches(work, pilot, box, grid, step.search, job)
     # Samples that repeat each other exactly can still defeat float32; there the pilot stands.
     np.copyto(estimate, pilot, where=~(np.abs(estimate - pilot) <= 2 * np.ptp(pilot)))

@@ -81,8 +81,5 @@ def shrink_groups(
         knees = knees.reshape(len(planes), -1)
         add_shrunk_groups(noisy, box, members, knees, coefficients, band)
 
-    grid = Grid.over(noisy, box, grouping.stride, phase)
-    # Priors that take turns in twos must each come to every frame.
-    first = 3 * phase // 2 % min(grouping.every, len(grid.frames))
-    grid = replace(grid, frames=grid.frames[first :: grouping.every])
+    grid = Grid.over(noisy, box, grouping.stride, phase).thinned(grouping.every, phase)
     return from_canvas(average_patches(work, noisy, box, grid, search, job), planes.shape)

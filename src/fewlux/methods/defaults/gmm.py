@@ -19,6 +19,7 @@ from fewlux.methods.stages.photons import with_even_noise
 from fewlux.priors.interpolation import interpolate, interpolated
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Evidence, Pass, fill_pass
+from fewlux.priors.panning import Panorama
 from fewlux.priors.store import choose_prior, shipped
 from fewlux.priors.wnnm import WNNM
 
@@ -78,11 +79,19 @@ def _run_passes(
 
 
 def _fill(mixture: Mixture, summary: Summary, samples: Observation, job: Job) -> np.ndarray:
-    pilot, channels = interpolated(samples, job.part(0, 0.05)), len(samples.values)
-    joint, frames = len(samples.variance) > 1, pilot[0, ..., 0, 0].size
-    if len(summary.outer) == 2 and frames > 1:
+    pilot = interpolated(samples, job.part(0, 0.05))
+    if len(summary.outer) == 2 and pilot[0, ..., 0, 0].size > 1:
         pilot, job = _swept(pilot, samples, job.part(0.05, 0.5)), job.part(0.5, 1)
-    passes = plan(job.effort, summary, channels if joint else 1, frames)
+    elif pilot.ndim == 4 and (panorama := Panorama.of(pilot, samples.known)):
+        still = _improve(mixture, summary, panorama.pilot(pilot), panorama.samples(samples), job)
+        return panorama.frames(still)
+    return _improve(mixture, summary, pilot, samples, job)
+
+
+def _improve(
+    mixture: Mixture, summary: Summary, pilot: np.ndarray, samples: Observation, job: Job
+) -> np.ndarray:
+    passes = plan(job.effort, summary, len(samples.variance), pilot[0, ..., 0, 0].size)
     planes = _run_passes(mixture, passes, pilot, samples, 0, job.part(0.05, 0.7 if summary.noisy else 1))
     if summary.noisy:
         return _remove_leftover_noise(planes, samples, job.part(0.7, 1))

@@ -7,10 +7,12 @@ from fewlux.kernels.matching import Search
 from fewlux.methods.base import Summary
 from fewlux.priors.mixture import SIDE
 from fewlux.priors.mixture_fill import Pass
+from fewlux.priors.motion import ANY_MOTION
 
 SMALL_GROUPS = Search(48, 32, 32, mean_discount=0.7)
 USUAL_GROUPS = Search(96, 32, 32, mean_discount=0.7)
 LARGE_GROUPS = Search(144, 48, 48, mean_discount=0.7)
+QUICK_GROUPS = Search(48, 8, 16, mean_discount=0.7, frames=5)
 # The size past which a patch through several frames costs more than it gains.
 MOST_VALUES = 256
 
@@ -29,13 +31,13 @@ def _plan_still(effort: str, rate: float, joint_channels: int, noisy: bool) -> l
     density, joint = rate * joint_channels, joint_channels > 1
     most = 12 if joint else SIDE
     if effort == "fast":
-        side = _side(40 if joint else 26, density, 5, 10 if joint else 14)
+        side = _side(40 if joint else 21, density, 5, 10 if joint else 14)
         if noisy:
             return [Pass(side, _stride(side)), Pass(side, _stride(side), refit=True)]
-        small = _side(30, density, 5, 6 if joint else 8)
+        small, reach = _side(30, density, 5, 6 if joint else 8), 1.4 if rate > 0.06 else 1.0
         return [
-            Pass(side, _stride(side)),
-            Pass(small, 8 if small == 8 else 6 if small > 5 else 4, SMALL_GROUPS),
+            Pass(side, 7 if side == 14 else _stride(side)),
+            Pass(small, 8 if small == 8 else 6 if small > 5 else 4, SMALL_GROUPS, reach=reach),
         ]
     side = _side((48 if effort == "balanced" else 60) if joint else 40, density, 5, most)
     first = [Pass(side, _stride(side)), Pass(side, _stride(side), refit=True)]
@@ -80,7 +82,15 @@ def _plan_sequence(effort: str, rate: float, joint_channels: int, noisy: bool, f
     depth, samples = (5 if density < 0.3 else 3), 45 if density > 0.15 else 30
     first = [deep(depth, samples), deep(depth, samples, refit=True)]
     if effort == "fast":
-        return [first[0], deep(depth, samples, search=Search(64, 16, 16, 0.7, 5), reach=reach)]
+        # Several light passes, whose patches only abut, beat a thorough one in half its time.
+        start = deep(depth, 28)
+        side, depth = min(deep(3, 20).side, 7), min(frames, 3)
+        groups = Pass(side, side, QUICK_GROUPS, frames=depth, frame_stride=depth, motions=ANY_MOTION)
+        groups = replace(groups, every=2, reach=1.0 if noisy else 1.8)
+        return [
+            replace(start, stride=start.side),
+            *[groups] * (2 if density > 0.15 else 4 if density > 0.06 else 6),
+        ]
     search = Search(96, 16, 16, 0.7, 7) if effort == "balanced" else Search(144, 24, 32, 0.7, 7)
     rounds = [deep(5, samples + 5, search=search, reach=reach), deep(3, samples, search=search, reach=reach)]
     last = deep(3, samples, search=search, grain=0.002)

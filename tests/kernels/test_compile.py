@@ -28,3 +28,14 @@ def test_a_cached_kernel_follows_a_subroutine_in_another_file(tmp_path, monkeypa
         return subprocess.check_output([sys.executable, "-c", code], text=True).split()
 
     assert list(map(answer_and_hits, (1, 1, 22))) == [["1", "0"], ["1", "1"], ["22", "0"]]
+
+
+def test_a_cached_kernel_loads_without_the_compiler():
+    code = (
+        "import sys, numpy, fewlux; score = fewlux.compare(numpy.eye(12), numpy.tri(12));"
+        "print(score.ssim, 'numba.np.arraymath' in sys.modules)"
+    )
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", code], text=True).split() for _ in range(2)
+    )
+    assert second == [first[0], "False"]

@@ -1,5 +1,6 @@
 """The table of commands, and the one place where an error becomes a line and an exit status."""
 
+import gc
 import io
 import re
 import sys
@@ -89,4 +90,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run_as_process() -> int:
     """`main`, in a process that is there for nothing else, and that a signal may therefore end."""
     stop_on_signals()
-    return main()
+    status = main()
+    # Python would search all that Numba and SciPy made for cycles, several times, on its way out.
+    gc.freeze()
+    return status

@@ -1,12 +1,14 @@
 """One running task: its shared options, its threads and its progress."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
@@ -95,6 +97,12 @@ class Job:
             yield queue.popleft().result()
 
 
+@lru_cache(1)
+def _libraries(modules: int) -> ThreadpoolController:
+    """The search takes milliseconds, and finds nothing new until more `modules` are imported."""
+    return ThreadpoolController()
+
+
 class _SerialBlas:
     """Holds BLAS to one thread while any job runs: its threads inside ours would oversubscribe."""
 
@@ -107,7 +115,7 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self.lock:
             if not self.jobs:
-                self.libraries = ThreadpoolController()
+                self.libraries = _libraries(len(sys.modules))
                 self.limits = self.libraries.limit(limits=1, user_api="blas")
                 self._let_go()
             self.jobs += 1

@@ -12,6 +12,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import register_jitable
 
 from fewlux.core.arrays import on_host
@@ -33,7 +34,9 @@ class _Cache(FunctionCache):
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
-            return super().load_overload(sig, target_context)
+            # Numba would first import its whole compiler, of which compiled code needs only the runtime.
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
         except Exception:
             # With an empty index, the kernel is saved afresh.
             with suppress(OSError):
@@ -76,6 +79,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     # It names the cached code after the function, so a name that changes with any of them is never stale.
     function.__qualname__ = f"{function.__name__}_{_SOURCES}"
     compiled = numba.njit(**_OPTIONS)(function)
+    # Kernels take plain arrays, so other packages' extensions of Numba can wait until it compiles.
+    compiled._compilation_chain_init_hook = lambda: None
     with suppress(RuntimeError, OSError):
         compiled._cache = _cache_of(function)
     return compiled

@@ -49,7 +49,7 @@ class Mixture:
     _crops: dict[int, "Mixture"] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "covariances", np.array(self.covariances, np.float32, order="C"))
+        object.__setattr__(self, "covariances", np.asarray(self.covariances, np.float32, order="C"))
         object.__setattr__(self, "weights", np.array(self.weights, np.float64))
         if self.covariances.ndim != 3 or self.covariances.shape != (self.count, self.box.size, self.box.size):
             raise InputError("a mixture needs one square covariance of square patches for each weight")
@@ -83,10 +83,10 @@ class Mixture:
         """The same components for the central part of their patches."""
         if side not in self._crops:
             margin = (self.box.side - side) // 2
-            centre = np.arange(self.box.size).reshape(self.box.side, -1)[
-                margin : margin + side, margin : margin + side
+            centre = self.covariances.reshape(-1, *[self.box.side] * 4)[
+                :, *[slice(margin, margin + side)] * 4
             ]
-            covariances = self.covariances[:, centre.reshape(-1, 1), centre.ravel()]
+            covariances = centre.copy().reshape(-1, side * side, side * side)
             for axis in (1, 2):
                 covariances -= covariances.mean(axis=axis, keepdims=True)
             covariances = unit_variance(covariances + FAINT_NOISE * np.eye(side * side, dtype=np.float32))
@@ -112,7 +112,9 @@ class Mixture:
         count, length = archive["factors"].shape
         if length != SIDE**2 * (SIDE**2 + 1) // 2:
             raise InputError(f"a mixture's patches must be {SIDE}x{SIDE}")
-        factors = np.zeros((count, SIDE**2, SIDE**2), np.float32)
-        for factor, triangle in zip(factors, archive["factors"], strict=True):
-            factor[np.tri(SIDE**2, dtype=bool)] = triangle
-        return cls(factors @ factors.mT, archive["weights"], archive["objective"])
+        covariances = np.empty((count, SIDE**2, SIDE**2), np.float32)
+        factor, lower = np.zeros((SIDE**2, SIDE**2), np.float32), np.tri(SIDE**2, dtype=bool)
+        for covariance, triangle in zip(covariances, archive["factors"], strict=True):
+            factor[lower] = triangle
+            np.matmul(factor, factor.T, out=covariance)
+        return cls(covariances, archive["weights"], archive["objective"])

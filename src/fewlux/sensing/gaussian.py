@@ -5,7 +5,7 @@ from math import prod
 from typing import Any, Self
 
 import numpy as np
-import scipy.linalg
+import scipy
 from numpy.typing import ArrayLike
 
 from fewlux.core.errors import InputError, require_whole, shape_text

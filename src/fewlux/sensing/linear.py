@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from fewlux.core.errors import InputError, shape_text
 from fewlux.sensing.base import Sensing, adjoint_error, equal_gains
@@ -32,9 +31,11 @@ class Linear(Factorised):
     array([1., 2.], dtype=float32)
     """
 
-    operator: LinearOperator
+    operator: Any
 
     def __init__(self, operator: Any, shape: ArrayLike | None = None) -> None:
+        from scipy.sparse.linalg import aslinearoperator
+
         try:
             linear = aslinearoperator(operator)
         except (TypeError, ValueError) as error:

@@ -13,7 +13,9 @@ from fewlux.core.observation import Apply, Observation
 LEAST_WEIGHT = 0.08
 
 
-def best_weights(products: np.ndarray, costs: np.ndarray | float = 0.0) -> np.ndarray:
+def best_weights(
+    products: np.ndarray, costs: np.ndarray | float = 0.0, least_weight: float = LEAST_WEIGHT
+) -> np.ndarray:
     """Weights that add to 1 and minimise ``w @ products @ w + costs @ w``. Each is zero, or worth its time.
 
     There are few candidates, so every set of them is tried.
@@ -27,7 +29,7 @@ def best_weights(products: np.ndarray, costs: np.ndarray | float = 0.0) -> np.nd
         weights = np.zeros(count)
         weights[chosen] = np.linalg.solve(system, np.append(-linear[chosen], 1))[:-1]
         error = weights @ products @ weights + linear @ weights
-        if weights[chosen].min() >= LEAST_WEIGHT and error < least:
+        if weights[chosen].min() >= least_weight and error < least:
             best, least = weights, error
     return best
 

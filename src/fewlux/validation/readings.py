@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 import scipy.fft
-import scipy.optimize
 
 from fewlux.sensing.base import Sensing
+from fewlux.validation.blending import best_weights
 
 # One reading in this many is held back: more of a small set, though never over a tenth, and fewer of a large.
 ONE_IN, FEWEST_WANTED, MOST_WANTED = 40, 100, 1000
@@ -106,12 +106,7 @@ class HeldBack:
     def shares(self, candidates: Sequence[np.ndarray]) -> np.ndarray:
         """The weights, which sum to 1, of the blend that misses least. In doubt, the first has all."""
         misses = np.array([self.misses(planes).ravel() for planes in candidates])
-        misses /= np.linalg.norm(misses, axis=1).min() + 1e-30
-        # With the sum as one more equation, the solution is a multiple of the constrained one.
-        system = np.vstack([misses.T, np.ones(len(misses))])
-        weights = scipy.optimize.nnls(system, np.r_[np.zeros(misses.shape[1]), 1])[0]
-        weights[weights < min(LEAST_SHARE * weights.sum(), weights.max())] = 0
-        weights /= weights.sum()
+        weights = best_weights(misses @ misses.T, least_weight=LEAST_SHARE)
         return (
             weights if _is_surely_less((weights @ misses) ** 2, misses[0] ** 2) else np.eye(len(weights))[0]
         )

@@ -9,7 +9,6 @@ from fewlux.core.arrays import beside
 from fewlux.core.job import Job
 from fewlux.methods.problem import MEAN
 from fewlux.priors.base import Noisy, Prior
-from fewlux.priors.wnnm import WNNM
 from fewlux.solvers.plug_in import Denoiser
 
 # Groups are matched on the last estimate, with this share of the noisy image to bring in new detail.
@@ -47,6 +46,8 @@ class FullDenoiser:
     """WNNM, for a last turn, since one pass of groups leaves some noise in."""
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
+        from fewlux.priors.wnnm import WNNM
+
         variance = np.broadcast_to(noisy.variance, noisy.planes.shape).mean(axis=0, keepdims=True)
         return WNNM().denoise(Noisy(noisy.planes, variance + 1e-12), job)
 

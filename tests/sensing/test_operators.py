@@ -33,6 +33,17 @@ def test_the_data_step_is_the_damped_pseudo_inverse(operator, damping):
     assert_close(step, residual @ left * inverse @ right)
 
 
+@pytest.mark.parametrize("kind", ["real", "small whole numbers", "large whole numbers"])
+def test_weak_directions_are_factorised_as_exactly_as_strong_ones(kind):
+    blur = np.exp(-0.5 * np.square((np.arange(4200) - np.linspace(0, 4200, 60)[:, None]) / 130))
+    matrix = np.float32(blur if kind == "real" else np.rint(blur * (200 if "small" in kind else 60_000)))
+    rotated = sensing.Patterns(matrix, (60, 70)).orthogonalised(np.zeros(60))[0]
+    lengths = np.linalg.svd(matrix.astype(float), compute_uv=False)[: rotated.count][::-1]
+    assert lengths[0] < 1e-3 * lengths[-1]
+    rows = rotated.adjoint(np.eye(rotated.count)).reshape(rotated.count, -1) / lengths[:, None]
+    assert np.abs(rows @ rows.T - np.eye(len(rows))).max() < 1e-4
+
+
 def test_gains_are_the_eigenvalues(operator):
     matrix = dense(operator)
     assert operator.orthonormal == np.allclose(matrix @ matrix.T, np.eye(operator.count), atol=1e-4)

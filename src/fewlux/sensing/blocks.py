@@ -12,6 +12,8 @@ from fewlux.sensing.base import Sensing
 
 # Directions with less than this share of the top gain are lost in float32 rounding.
 WEAKEST_GAIN = 1e-10
+# Those with more than this share of the mean gain can be worked out in float32, in half the time.
+STRONG_GAIN = 1e-3
 COLUMNS_AT_ONCE = 4096
 
 
@@ -145,18 +147,27 @@ def _orthogonal_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
     if len(matrix) > matrix.shape[1]:
         right, left, gains = _orthogonal_rows(matrix.T)
         return left.T / np.sqrt(gains), (right * np.sqrt(gains)).T.astype(np.float32, order="C"), gains
-    gram = sum(part @ part.T for part in _in_double(matrix))
+    parts = np.hsplit(matrix, range(COLUMNS_AT_ONCE, matrix.shape[1], COLUMNS_AT_ONCE))
+    gram = np.zeros((len(matrix), len(matrix)))
+    for part in parts:
+        gram += _exact_products(part)
     # SciPy's holds the GIL, and so would keep Ctrl-C from being heard.
     gains, rotation = np.linalg.eigh(gram)
-    strong = gains > WEAKEST_GAIN * gains[-1]
-    rotation = rotation[:, strong]
-    rows = np.hstack([(rotation.T @ part).astype(np.float32) for part in _in_double(matrix)])
-    return rotation, rows, gains[strong]
+    lost = np.count_nonzero(gains <= WEAKEST_GAIN * gains[-1])
+    gains, rotation = gains[lost:], rotation[:, lost:]
+    weak = np.count_nonzero(gains < STRONG_GAIN * np.trace(gram) / len(gram))
+    rows = np.empty((len(gains), matrix.shape[1]), np.float32)
+    np.matmul(rotation[:, weak:].T.astype(np.float32), matrix, out=rows[weak:])
+    if weak:
+        rows[:weak] = np.hstack([(rotation[:, :weak].T @ part).astype(np.float32) for part in parts])
+    return rotation, rows, gains
 
 
-def _in_double(matrix: np.ndarray) -> Iterator[np.ndarray]:
-    for start in range(0, matrix.shape[1], COLUMNS_AT_ONCE):
-        yield matrix[:, start : start + COLUMNS_AT_ONCE].astype(float)
+def _exact_products(rows: np.ndarray) -> np.ndarray:
+    """``rows @ rows.T``. Small whole numbers, as most patterns are, need no more than float32."""
+    is_exact = np.vecdot(rows, rows).max() < 2**24 and (rows == np.rint(rows)).all()
+    rows = rows if is_exact else rows.astype(float)
+    return rows @ rows.T
 
 
 def grid_corners(shape: tuple[int, ...], block: tuple[int, ...]) -> np.ndarray:

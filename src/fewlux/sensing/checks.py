@@ -43,7 +43,7 @@ def checked_indices(indices: ArrayLike, name: str, limit: int, *, distinct: bool
     array = np.atleast_1d(real_array(indices, name).squeeze())
     if array.ndim != 1 or array.dtype.kind == "b":
         raise InputError(f"{name} must be a list of indices, not {shape_text(array.shape)} of {array.dtype}")
-    wrong = ~((array >= 0) & (array < limit) & (array == np.floor(array)))
+    wrong = ~((array >= 0) & (array < limit) & (array.dtype.kind != "f" or array == np.floor(array)))
     if wrong.any():
         raise InputError(f"{name} must be whole numbers from 0 to {limit - 1}, not {array[wrong][0]:.10g}")
     result = frozen(array, np.uint32)
@@ -53,7 +53,9 @@ def checked_indices(indices: ArrayLike, name: str, limit: int, *, distinct: bool
 
 
 def has_repeats(indices: np.ndarray) -> bool:
-    return bool((np.diff(np.sort(indices)) == 0).any())
+    marks = np.zeros(int(indices.max()) + 1, bool)
+    marks[indices] = True
+    return int(np.count_nonzero(marks)) < len(indices)
 
 
 def checked_matrix(matrix: ArrayLike, name: str) -> np.ndarray:

@@ -85,7 +85,7 @@ class ScrambledHadamard(Sensing):
         lanes = _full_blocks(size, block)
         random = np.random.default_rng(seed)
         # Rows take turns, evenly spaced within each block, so that no block goes short.
-        full = random.permuted(np.tile(np.arange(block)[:, np.newaxis], lanes), axis=0)
+        full = random.permuted(np.tile(np.arange(block, dtype=np.int32), (lanes, 1)), axis=1).T
         rest = random.permutation(size - full.size)
         turns = np.r_[((full + random.random(lanes)) / block).ravel(), (rest + 0.5) / max(len(rest), 1)]
         rows = np.sort(np.argpartition(turns, count - 1)[:count])

@@ -104,17 +104,26 @@ class OAMP:
         if self.turn == self.turns:
             return
 
+        def measured(planes: np.ndarray) -> np.ndarray:
+            return sensing.correct(sensing.forward(planes), damping)
+
+        given, answer = step / seen, self.clean - self.prediction
+        # With no damping, a data step is measured whole.
+        of_given, of_answer = measured(given) if damping else given, measured(answer)
         if self.probes:
             nudge = _signs(self.random, noisy.shape, noisy) * (PROBE_SIZE * np.sqrt(variance))
             response = denoise(noisy + nudge, variance, last, turn) - self.clean
             divergence = sensing.pooled(response * nudge) / (PROBE_SIZE**2 * variance + 1e-30)
         else:
-            divergence = _divergence(sensing, step / seen, self.clean - self.prediction, seen, damping)
+            divergence = _divergence(
+                sensing, given, answer, of_given - seen * given, of_answer - seen * answer
+            )
         divergence = np.clip(divergence, 0, MOST_DIVERGENCE)
         left = float(np.interp(self.turn, (0, self.turns), LEFT_DIVERGENCE))
         divergence *= 1 - (PROBED_LEFT if self.probes else left * (1 - divergence) ** 2)
-        move = (self.clean - divergence * noisy) / (1 - divergence) - self.prediction
-        self.prediction = self.prediction + _best_length(sensing, step, move, damping) * move
+        move = (answer - divergence * given) / (1 - divergence)
+        effect = (of_answer - divergence * of_given) / (1 - divergence)
+        self.prediction = self.prediction + _best_length(step, effect) * move
 
     def settled(self, sensing: Sensing, values: np.ndarray) -> np.ndarray:
         return _settle(sensing, values, self.clean, self.noise)
@@ -142,24 +151,22 @@ class OAMP:
 
 
 def _divergence(
-    sensing: Sensing, given: np.ndarray, answer: np.ndarray, seen: float, damping: float
+    sensing: Sensing, given: np.ndarray, answer: np.ndarray, of_given: np.ndarray, of_answer: np.ndarray
 ) -> np.ndarray:
     """That of a denoiser which was `given` one change to the prediction, and made another its `answer`.
 
     The answer echoes the patterns, by the divergence times what was given. Without that echo the readings
-    would see the share `seen` of it, as of any image, and that is a quadratic equation.
+    would see the same share of it as of any image, and that is a quadratic equation. `of_given` and
+    `of_answer` are what they see beyond that share.
     """
-    of_given, of_answer = (
-        sensing.correct(sensing.forward(each), damping) - seen * each for each in (given, answer)
-    )
     square, cross = sensing.pooled(given * of_given), sensing.pooled(given * of_answer)
     rest = sensing.pooled(answer * of_answer)
     return (cross - np.sqrt(np.maximum(cross**2 - square * rest, 0))) / np.maximum(square, 1e-30)
 
 
-def _best_length(sensing: Sensing, step: np.ndarray, move: np.ndarray, damping: float) -> np.ndarray:
-    """The residual is a fair sample of the error, so the share of `move` that leaves least of it is best."""
-    effect, axes = sensing.correct(sensing.forward(move), damping), tuple(range(1, move.ndim))
+def _best_length(step: np.ndarray, effect: np.ndarray) -> np.ndarray:
+    """The residual is a fair sample of the error, so a move is best where its `effect` leaves least of it."""
+    axes = tuple(range(1, step.ndim))
     length = np.sum(step * effect, axes, keepdims=True) / (np.sum(effect**2, axes, keepdims=True) + 1e-30)
     return np.clip(length, 0, 1)
 

@@ -11,8 +11,8 @@ from fewlux.core.axes import LETTERS, resolve_axes, to_planes
 from fewlux.core.errors import InputError, shape_text
 from fewlux.core.numbers import real_array
 
-# SSIM works on double-precision copies, so it is given bands of rows.
-BAND_PIXELS = 2**20
+# SSIM works on double-precision copies, so it is given bands of rows that stay in the CPU's cache.
+BAND_PIXELS = 2**17
 # SSIM's variances are differences of squares, which rounding swamps far from zero. At this many peaks from
 # zero they are still exact, and its term for brightness is already 1.
 FARTHEST = 1e4
@@ -88,14 +88,15 @@ def compare_parts(parts: Iterable[tuple[ArrayLike, ArrayLike]], peak: float, axe
         axes = resolve_axes(truth.shape, axes)
         truth, other = to_planes(truth, axes), to_planes(other, axes)
         order = [letter for letter in LETTERS if letter in axes + "c"]
-        planes = list(np.ndindex(truth.shape[:-2]))
-        errors = [np.square(np.subtract(truth[at], other[at], dtype=float) / peak).mean() for at in planes]
+        errors = np.empty(truth.shape[:-2])
+        for at in np.ndindex(errors.shape):
+            planes = np.ascontiguousarray(truth[at]), np.ascontiguousarray(other[at])
+            errors[at] = _plane_error(*planes, peak)
+            # The kernel's rounding would leave identical planes just short of 1.
+            similarities.append(_plane_ssim(*planes, peak) if errors[at] else 1.0)
         # A volume is one image, whose slices are not scored apart.
         together = [index for index, letter in enumerate(order) if letter in "cz"]
-        by_frame += (
-            np.reshape(errors, truth.shape[:-2]).mean(axis=tuple(together), keepdims=True).ravel().tolist()
-        )
-        similarities += [_plane_ssim(truth[at], other[at], peak) for at in planes]
+        by_frame += errors.mean(axis=tuple(together), keepdims=True).ravel().tolist()
     psnr = np.mean(-10 * np.log10(list(filter(None, by_frame)))) if any(by_frame) else math.inf
     return Comparison(float(psnr), float(np.mean(similarities)), float(peak))
 
@@ -115,26 +116,34 @@ def default_data_range(reference: np.ndarray) -> float:
 
 def _finite(data: ArrayLike, name: str) -> np.ndarray:
     array = real_array(data, name)
-    if not np.isfinite(array).all():
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise InputError(f"{name} holds NaN or infinity, which have no score")
     return array
+
+
+def _in_peaks(values: np.ndarray, origin: np.ndarray | float, peak: float) -> np.ndarray:
+    distances = np.subtract(values, origin, dtype=float)
+    distances /= peak
+    return distances
+
+
+def _plane_error(truth: np.ndarray, other: np.ndarray, peak: float) -> float:
+    errors = _in_peaks(other, truth, peak)
+    return float(np.einsum("yx,yx->", errors, errors)) / errors.size
 
 
 def _plane_ssim(truth: np.ndarray, other: np.ndarray, peak: float) -> float:
     from fewlux.kernels.similarity import WINDOW, mean_similarity
 
-    # The kernel's rounding would leave this just short of 1.
-    if np.array_equal(truth, other):
-        return 1.0
-    # A plane smaller than the window is mirrored up to it.
-    padding = [(0, max(0, WINDOW - side)) for side in truth.shape]
-    truth, other = np.pad(truth, padding, "symmetric"), np.pad(other, padding, "symmetric")
+    if min(truth.shape) < WINDOW:
+        padding = [(0, max(0, WINDOW - side)) for side in truth.shape]
+        truth, other = np.pad(truth, padding, "symmetric"), np.pad(other, padding, "symmetric")
     windows, step = len(truth) - WINDOW + 1, max(WINDOW, BAND_PIXELS // truth.shape[1])
     nearest = float(np.clip(0.0, float(truth.min()), float(truth.max())))
     offset = nearest - np.clip(nearest, -FARTHEST * peak, FARTHEST * peak)
     total = 0.0
     for top in range(0, windows, step):
         rows = slice(top, top + step + WINDOW - 1)
-        bands = (np.subtract(each[rows], offset, dtype=float) / peak for each in (truth, other))
+        bands = (_in_peaks(each[rows], offset, peak) for each in (truth, other))
         total += min(step, windows - top) * mean_similarity(*bands)
     return total / windows

@@ -17,8 +17,8 @@ from fewlux.kernels.conditional import (
     factorise,
     list_known,
 )
-from fewlux.kernels.lanes import LANES, Pointer, at, load, rough_log2, splat, store, total
-from fewlux.kernels.patches import copy_detail, to_batches
+from fewlux.kernels.lanes import LANES, Pointer, aligned, at, load, rough_log2, splat, store, total
+from fewlux.kernels.patches import copy_detail, in_batches
 from fewlux.kernels.teams import Scratch, greatest, leads, own, sync, turns
 
 
@@ -87,7 +87,10 @@ def _score(
 def lane_triangles(covariances: np.ndarray) -> np.ndarray:
     """The lower triangles of `covariances`, with the components across the lanes."""
     rows, columns = (beside(covariances, axis) for axis in np.tril_indices(covariances.shape[1]))
-    return to_batches(covariances[:, rows, columns])
+    batches = aligned(-(-len(covariances) // LANES), len(rows), LANES, like=covariances)
+    for batch, chosen in zip(batches, in_batches(namespace(rows).arange(len(covariances))), strict=True):
+        batch[:] = covariances[chosen].transpose(1, 2, 0)[rows, columns]
+    return batches
 
 
 def likeliest(

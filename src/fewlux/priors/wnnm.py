@@ -30,7 +30,7 @@ def _passes(window: int, *shapes: tuple[int, int, int]) -> list[Grouping]:
 # For each effort: the passes, and the share of the noise variance that the first and the later ones assume.
 SCHEDULES = {
     "balanced": (_passes(32, (8, 6, 64), (7, 6, 50), (6, 4, 40), (6, 4, 32)), 0.55, 0.2),
-    "best": (_passes(48, (8, 4, 90), (8, 4, 80), (7, 4, 60), (7, 4, 50), (6, 4, 50), (6, 3, 40)), 0.46, 0.16),
+    "best": (_passes(48, (8, 4, 90), (7, 4, 60), (7, 4, 50), (6, 4, 50), (6, 3, 40)), 0.46, 0.16),
 }
 FINISHES = {
     "fast": Pass(6, 6, Search(24, 32, 32, 0.7), blend=0.1, reach=0.5),
@@ -87,7 +87,7 @@ def improved(estimate: np.ndarray, noisy: Noisy, job: Job) -> np.ndarray:
     variance = _common_variance(noisy)
     shrinking, finishing = job.split(4, 1)
     estimate = estimate + OWN_SHARE * (_shrink_repeatedly(noisy.planes, variance, shrinking) - estimate)
-    finish = FINISHES["best" if job.effort == "best" else "fast"]
+    finish = replace(FINISHES["best"], stride=4) if job.effort == "best" else FINISHES["fast"]
     return denoise_pass(shipped(Mixture, False), estimate, noisy.planes, variance, finish, 1, finishing)
 
 

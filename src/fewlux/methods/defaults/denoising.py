@@ -61,10 +61,13 @@ class Denoising:
             np.median(photons(crop.noise, crop.values.mean(axis=(-2, -1), keepdims=True))) < 1
             for crop in crops
         )
-        prior = _NetworkAndGroups(summary.prior or Network(), with_groups=bool(is_still) and not is_dark)
+        # So they do in an image that is thinner than a patch, which they see mirrored.
+        is_thin = min(summary.shape[-2:]) < STRIDE
+        with_groups = bool(is_still) and not (is_dark or is_thin)
+        prior = _NetworkAndGroups(summary.prior or Network(), with_groups, is_thin)
         by_network = partial(keeping_light, partial(blurred_where_dark, partial(denoise_components, prior)))
         candidates: dict[str, Apply] = {"network": by_network}
-        if min(summary.shape[-2:]) < STRIDE:
+        if is_thin:
             candidates |= {f"blur of {width}": partial(_blurred, width) for width in BLUR_WIDTHS}
             crops = list(islice(summary.crops(), 8))
         if not is_still:
@@ -77,8 +80,10 @@ class Denoising:
                 candidates[name] = partial(keeping_light, partial(_beside_lattice, rest))
         if len(candidates) == 1:
             return by_network
+        # In a still's trial, the usual passes stand for the best.
+        trying = replace(job, effort="balanced") if is_still and job.effort == "best" else job
         return Blend(
-            candidates, weigh_by_risk(candidates, crops, job, LATTICE_SIDE if is_still else SEQUENCE_SIDE)
+            candidates, weigh_by_risk(candidates, crops, trying, LATTICE_SIDE if is_still else SEQUENCE_SIDE)
         )
 
 
@@ -99,12 +104,14 @@ class _NetworkAndGroups:
 
     network: Network
     with_groups: bool
+    is_thin: bool
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
         # Groups take the noise as white.
         is_white = noisy.spectrum is None or not is_coloured(noisy.spectrum.sum(axis=0))
         with_groups = self.with_groups and is_white and job.effort != "fast"
-        turns = TURNS[job.effort][not with_groups]
+        # A thin image is padded to many times its size, so it gets no more turns for being alone.
+        turns = TURNS[job.effort][not (with_groups or self.is_thin)]
         *passes, grouping = job.split(*[1] * turns, 4 * with_groups)
         estimates = (
             self.network.denoise(replace(noisy, turn=turn), part) for turn, part in enumerate(passes)

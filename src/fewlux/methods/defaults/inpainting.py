@@ -26,6 +26,8 @@ from fewlux.validation.holding_back import is_regular, weigh_by_held_back
 TRIALS = {"fast": (2, 80), "balanced": (4, 96), "best": (6, 128)}
 # What is right for a photograph. The check moves away from it as far as its evidence goes.
 USUAL_WEIGHTS = {"network": 0.15, "patches": 0.85}
+# In a thinner image, a patch is mostly padding, and takes as long as if it were not.
+THINNEST = 4
 PERIODIC = "kriging", "lattice", "lattice_and_network"
 # A user's function gets this many turns, with a sigma that falls between these.
 FUNCTION_TURNS = {"fast": 8, "balanced": 20, "best": 40}
@@ -68,14 +70,17 @@ class Inpainting:
         # At `fast`, the network would take longer than all the rest.
         network = summary.prior or (None if job.effort == "fast" else Network())
         candidates = partial(Candidates, prior=network, summary=replace(summary, prior=None, crops=tuple))
-        if network is None and not regular and len(periodic) < len(crops):
+        names = ["delaunay", "smooth", "network", *PERIODIC * bool(periodic)]
+        if min(summary.shape[-2:]) < THINNEST:
+            usual = {"network" if network else "delaunay": 1.0}
+        elif network is None and not regular and len(periodic) < len(crops):
             # On an ordinary scene, a check as light as `fast` allows would lose more by chance than it gains.
             return _Blended(candidates, {"patches": 1.0})
-        names = ["delaunay", "smooth", "network", "patches", *PERIODIC * bool(periodic)]
-        names += ["unfiltered"] * (summary.noisy and summary.noise_is_fitted)
+        else:
+            names += ["patches", *["unfiltered"] * (summary.noisy and summary.noise_is_fitted)]
+            usual = USUAL_WEIGHTS if network else {"patches": 1.0}
         names = [name for name in names if network or "network" not in name]
         trials = periodic[:1] or list(_windows(crops, job.effort))
-        usual = USUAL_WEIGHTS if network else {"patches": 1.0}
         return _Blended(
             candidates, weigh_by_held_back(partial(_estimates, candidates, names), names, trials, usual, job)
         )

@@ -11,7 +11,6 @@ from fewlux.core.job import Job
 from fewlux.methods.defaults import recovery_schedules as schedules
 from fewlux.methods.defaults.recovery_candidates import Candidate, Clip, ImagePrior, unbounded
 from fewlux.methods.defaults.recovery_rivals import Cosines, Points, Rival, Variation, has_a_chance
-from fewlux.methods.defaults.snapshot import open_snapshot
 from fewlux.methods.noise_floor import noise_beyond_grain
 from fewlux.methods.problem import MEAN, Problem, Solution, Trial
 from fewlux.priors.network import Network
@@ -65,7 +64,7 @@ class Recovery:
         rivals = {} if _is_users(problem) else _rivals(noise, _clip(problem))
         for (name, rival), part in zip(rivals.items(), others.steps(len(rivals)), strict=True):
             best = min(trials.values(), key=held.error)
-            if has_a_chance(rival, best, sensing.count, _own_error(held, best, noise)):
+            if has_a_chance(rival, best, sensing.count, _own_error(held, best, noise), job.effort):
                 candidates[name], trials[name] = rival, rival.trial(held, part)
 
         weights = held.shares(list(trials.values())).tolist()
@@ -108,7 +107,7 @@ def _image_prior(problem: Problem, noise: float, network: Network | None, job: J
     elif network is None or is_sequence or noise_share > schedules.DROWNING:
         name, schedule = "patches", schedules.of_patches(job.effort, is_sequence, noise, noise_share)
     else:
-        name, schedule = "network", schedules.of_network(network, job.effort)
+        name, schedule = "network", schedules.of_network(network, job.effort, sensing.shape)
     return name, ImagePrior(schedule, scrambles, _axes(problem, values), noise, _clip(problem))
 
 
@@ -135,6 +134,8 @@ def _fits(held: HeldBack, trial: np.ndarray, noise: float, job: Job) -> bool:
 
 
 def _open(problem: Problem, sensing: Snapshot, noise: float, job: Job) -> np.ndarray:
+    from fewlux.methods.defaults.snapshot import open_snapshot
+
     values = problem.centred_values
     axes = _axes(problem, values)
     stages = schedules.of_user(problem.prior, job.effort, True).stages if _is_users(problem) else None

@@ -22,7 +22,8 @@ THRESHOLD_FALL, SPARSE_TURNS, PATIENCE = 1e-4, 120, 25
 # The coefficients that a sparse solver can find, for each reading.
 FOUND_SHARE = 1 / 8
 # A result is simpler than the truth, so a rival must draw it to within this share of its error.
-MARGIN = 0.6
+# A photograph may come to a half, and at `fast` its trial would take as long as all the rest.
+MARGINS = {"fast": 0.4, "balanced": 0.6, "best": 0.6}
 # With so few values a trial costs nothing, and the error is too roughly known to rule one out.
 TINY = 1024
 VARIATION_TURNS = 120
@@ -33,13 +34,13 @@ class Rival(Candidate, Protocol):
         """Orthonormal ones, of which few are large in the scenes that suit this candidate."""
 
 
-def has_a_chance(rival: Rival, planes: np.ndarray, readings: int, error: float) -> bool:
+def has_a_chance(rival: Rival, planes: np.ndarray, readings: int, error: float, effort: str) -> bool:
     """Whether the few coefficients that `rival` could find would draw `planes` to within their `error`."""
     if planes.size <= TINY:
         return True
     squares = np.sum(rival.coefficients(planes) ** 2, axis=0).ravel()
     dropped = max(squares.size - int(FOUND_SHARE * readings), 1)
-    return bool(np.partition(squares, dropped - 1)[:dropped].sum() < MARGIN * error * planes.size)
+    return bool(np.partition(squares, dropped - 1)[:dropped].sum() < MARGINS[effort] * error * planes.size)
 
 
 @dataclass
@@ -65,8 +66,9 @@ class Points:
         thresholds = largest * np.geomspace(1, THRESHOLD_FALL, turns)
         least, best, best_turn = np.inf, start, 0
         for turn, planes in enumerate(self._path(sensing, values, thresholds, job)):
+            squares = np.square(held.values - held.sensing.forward(planes), dtype=float)
             # Held-back readings may all be near zero, so the others must be met at least as well.
-            error = max(held.error(planes), float(np.mean((values - sensing.forward(planes)) ** 2)))
+            error = max(squares[:, ~held.kept].mean(), squares[:, held.kept].mean())
             if error < least:
                 least, best, best_turn = error, planes, turn
             elif turn > best_turn + PATIENCE * turns / SPARSE_TURNS:

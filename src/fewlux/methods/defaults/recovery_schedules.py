@@ -8,11 +8,12 @@ from fewlux.methods.noise_floor import GRAIN
 from fewlux.priors.base import Prior
 from fewlux.priors.groups import Average, Groups
 from fewlux.priors.multiscale import Pyramid, WaveletShrinkage
-from fewlux.priors.network import Network
+from fewlux.priors.network import STRIDE, Network
 
 # Past this share of noise in the readings' energy, patches are too small to see the image at any step.
 DROWNING = 0.3
 USER_TURNS = {"fast": 9, "balanced": 18, "best": 36}
+THIN_TURNS = {"fast": 4, "balanced": 8, "best": 16}
 
 _WAVELETS: list[Prior] = [WaveletShrinkage()]
 _PYRAMID: list[Prior] = [Pyramid()]
@@ -71,11 +72,13 @@ def of_user(prior: Prior, effort: str, is_sequence: bool) -> Schedule:
     )
 
 
-def of_network(network: Network, effort: str) -> Schedule:
-    """For stills."""
+def of_network(network: Network, effort: str, shape: tuple[int, ...]) -> Schedule:
+    """For stills. In one that is thinner than a patch, groups would find little but its mirror images."""
+    if min(shape) < STRIDE:
+        return Schedule(_WAVELETS * 4, [network] * THIN_TURNS[effort])
     coarse, fine = Groups(8, 8, 40), Groups(6, 6, 40)
     if effort == "fast":
-        return Schedule(_WAVELETS * 4, [network, coarse, network, coarse, fine, network])
+        return Schedule(_WAVELETS * 4, [network, coarse, network, fine, network])
     if effort == "balanced":
         groups: list[Prior] = [*[coarse] * 5, *[fine] * 2, *[Groups(6, 4, 60)] * 3]
     else:

@@ -24,6 +24,13 @@ def test_a_png_comes_back_as_a_png(run, camera, grey, score):
     assert score(photo, fewlux.read("out.png").array) > 21
 
 
+def test_the_closing_line_gives_the_noise_that_was_found(run, grey):
+    exact = fewlux.measure(grey, rate=0.5)
+    fewlux.Measurement(np.random.default_rng(0).normal(exact.values, 20), exact.sensing).save("taken.npz")
+    line = run("recover taken.npz -o out.npy --effort fast")
+    assert float(re.search(r"noise estimated at ([\d.]+)", line)[1]) == pytest.approx(20, rel=0.25)
+
+
 def test_pairs_of_readings_by_wavelength_with_matlabs_rows_give_a_cube(run):
     cube = np.random.default_rng(0).random((4, 8, 6))
     rows = np.random.default_rng(0).permutation(32)

@@ -27,7 +27,6 @@ from fewlux.pipeline.options import TaskOptions, check_task_options, files_among
 from fewlux.pipeline.outcomes import Written, describe_noise, findings
 from fewlux.pipeline.outputs import Outputs
 from fewlux.sensing import Measurement
-from fewlux.tasks.result import Result
 
 
 def measure_file(
@@ -136,6 +135,9 @@ def recover_file(
     >>> camera = pipeline.Camera((64, 64), rows="rows.csv", binary=True)
     >>> print(pipeline.recover_file("readings.csv", "image.tif", camera=camera))  # doctest: +SKIP
     """
+    # Imported here, since `measure_file` needs none of the solvers.
+    from fewlux.tasks.recover import recovered
+
     outputs = Outputs(output, uncertainty, report, for_viewing=for_viewing)
     check_task_options("recover", options)
     inputs = source, *files_among({"camera": camera, "mask": mask, "noise": noise, **options})
@@ -143,18 +145,16 @@ def recover_file(
         taken = open_measurement(source, camera, mask, shift, axes)
         outline = _outline(taken, taken.axes(axes), carried_metadata(source), outputs, dtype)
         letters = outline.named_axes
-        outcome = fewlux.recover(
+        result = recovered(
             taken,
             noise=_open_noise(noise),
             bounds=bounds,
             axes=letters,
             dtype=outline.array.dtype,
             progress=progress,
-            # The estimate of the error may take a second run.
-            full_output=outputs.need_uncertainty,
+            with_uncertainty=outputs.need_uncertainty,
             **options,
         )
-        result = outcome if isinstance(outcome, Result) else Result(outcome, np.nan)
         doubt = result.uncertainty
         planes = to_planes(result.image, letters), None if doubt is None else to_planes(doubt, letters)
         shown = outputs.write(outline, *planes)

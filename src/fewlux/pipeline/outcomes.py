@@ -31,8 +31,8 @@ class Written:
         What was written, found and assumed, as phrases by their subject, such as ``"noise"``.
     result : Result or None
         The figures of a reconstruction, such as ``noise_model`` and ``estimated_error``. For a render they
-        are those of its finished picture. Its arrays are None, since they are in the files. `recover_file`
-        and a table have figures only with an uncertainty or a report.
+        are those of its finished picture. Its arrays are None, since they are in the files. A table has
+        figures only with an uncertainty or a report.
     """
 
     paths: tuple[str, ...]

@@ -12,7 +12,6 @@ from typing import Any, Literal, overload
 import numpy as np
 from numpy.typing import DTypeLike
 
-import fewlux
 from fewlux.core.axes import LETTERS, from_planes
 from fewlux.core.errors import InputError
 from fewlux.core.job import Job, Progress, start_job
@@ -108,23 +107,49 @@ def recover(  # type: ignore[misc]
     >>> bool(np.abs(result.image - stars).max() < 1), list(result.methods)
     (True, ['points'])
     """
+    result = recovered(
+        taken, method=method, effort=effort, noise=noise, bounds=bounds, axes=axes, dtype=dtype, prior=prior,
+        threads=threads, device=device, seed=seed, progress=progress, with_uncertainty=full_output,
+    )  # fmt: skip
+    return result if full_output else result.image
+
+
+def recovered(
+    taken: Measurement,
+    *,
+    method: Any = "auto",
+    noise: Noise = "auto",
+    bounds: tuple[float | None, float | None] | None = None,
+    axes: str | None = None,
+    dtype: DTypeLike | None = None,
+    prior: Any = None,
+    device: str | None = None,
+    progress: Progress | None = None,
+    with_uncertainty: bool = False,
+    **shared: Any,
+) -> Result:
+    """The work of `recover`. The uncertainty may take a second run, and the other figures come free."""
     if not isinstance(taken, Measurement):
         raise InputError(f"recover takes a Measurement(values, sensing), not {type(taken).__name__}")
     levels, model = reading_levels(noise, taken)
     limits, kind, letters = _checked_bounds(bounds), result_type(dtype, np.float32), taken.axes(axes)
     prior = open_prior(prior)
-    shared: dict[str, Any] = {"effort": effort, "threads": threads, "seed": seed, "progress": progress}
 
     if _fills_pixels(taken, method, prior):
         if not taken.missing and taken.sensing.count == taken.sensing.size:
             method = "auto"
         else:
+            from fewlux.tasks.restoration import prepare_restoration
+
             own_noise = (
                 _as_image(levels, taken, letters, 0) if levels is not None and model is None else noise
             )
             image = delivered(_as_image(taken.values.T, taken, letters, np.nan), taken.from_gpu)
             shared |= {"noise": own_noise, "dtype": kind, "prior": prior, "device": device, "axes": letters}
-            return _within(fewlux.inpaint(image, method=method, full_output=full_output, **shared), limits)
+            task = prepare_restoration(
+                "inpaint", image, method=method, with_uncertainty=with_uncertainty, **shared
+            )
+            return _within(task.outcome(progress, True, taken.from_gpu), limits)
 
     gpu = wants_gpu(device, taken.from_gpu)
     name, recipe = choose_method("recover", method, prior, gpu)
@@ -134,24 +159,21 @@ def recover(  # type: ignore[misc]
         and name not in SNAPSHOT_METHODS
     ):
         raise InputError(f"coded snapshots take the method auto or tv, not {name}")
-    with start_job(gpu=gpu, **shared) as job:
-        whole = _rebuild(taken, levels, Rebuilder(recipe, prior, limits, full_output), kind, job)
+    with start_job(gpu=gpu, progress=progress, **shared) as job:
+        whole = _rebuild(taken, levels, Rebuilder(recipe, prior, limits, with_uncertainty), kind, job)
     if whole.is_offset or not whole.fits:
-        warnings.warn(OFFSET if whole.fits else MISFIT, stacklevel=2)
+        warnings.warn(OFFSET if whole.fits else MISFIT, stacklevel=3)
     image = _arranged(whole.planes, taken, letters)
-    if whole.variance is None:
-        return delivered(image, taken.from_gpu)
-
-    error = float(np.sqrt(np.mean(whole.variance)))
-    result = Result(
-        image,
-        whole.noise,
-        uncertainty=_arranged(np.sqrt(whole.variance).astype(np.float32), taken, letters),
-        estimated_psnr=float(20 * np.log10(_peak(image, taken) / error)) if error else np.inf,
-        estimated_error=error,
-        noise_model=NoiseModel(whole.noise) if levels is None else model,
-        methods=whole.methods,
-    )
+    model = NoiseModel(whole.noise) if levels is None else model
+    result = Result(image, whole.noise, noise_model=model, methods=whole.methods)
+    if whole.variance is not None:
+        error = float(np.sqrt(np.mean(whole.variance)))
+        result = replace(
+            result,
+            uncertainty=_arranged(np.sqrt(whole.variance).astype(np.float32), taken, letters),
+            estimated_psnr=float(20 * np.log10(_peak(image, taken) / error)) if error else np.inf,
+            estimated_error=error,
+        )
     return delivered(result, taken.from_gpu)
 
 
@@ -226,12 +248,10 @@ def _as_image(readings: Any, taken: Measurement, letters: str, fill: float) -> n
     return _arranged(planes, taken, letters)
 
 
-def _within(outcome: Any, limits: tuple[float, float] | None) -> Any:
+def _within(result: Result, limits: tuple[float, float] | None) -> Result:
     if limits is None:
-        return outcome
-    if isinstance(outcome, Result):
-        return replace(outcome, image=_within(outcome.image, limits))
-    return outcome.clip(*limits).astype(outcome.dtype)
+        return result
+    return replace(result, image=result.image.clip(*limits).astype(result.image.dtype))
 
 
 def _arranged(planes: np.ndarray, taken: Measurement, letters: str) -> np.ndarray:

@@ -351,4 +351,14 @@ def test_without_the_extra_the_error_says_what_to_install():
     for extension in EXTENSIONS:
         Path(f"a.{extension}").write_text("anything")
     lines = subprocess.run([sys.executable, "-c", WITHOUT_THE_EXTRA], capture_output=True, text=True).stdout
-    assert lines.count("need the instruments extra: pip install") == len(EXTENSIONS)
+    too_new = sys.version_info >= (3, 14)
+    assert lines.count("need the instruments extra: pip install") == len(EXTENSIONS) - too_new
+    assert lines.count("need Python 3.13 or older") == too_new
+
+
+def test_where_the_extra_has_no_czi_reader_the_error_names_the_python(monkeypatch):
+    Path("a.czi").write_text("anything")
+    monkeypatch.setitem(sys.modules, "pylibCZIrw", None)
+    monkeypatch.setattr("fewlux.io.formats.instruments.sys", SimpleNamespace(version_info=(3, 14)))
+    with pytest.raises(InputError, match=r"need Python 3\.13 or older"):
+        read("a.czi")

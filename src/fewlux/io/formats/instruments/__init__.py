@@ -1,11 +1,12 @@
 """Files that instruments save. Other libraries read them; this picks an image and names its axes."""
 
+import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from fewlux.core.errors import missing_extra
+from fewlux.core.errors import InputError, missing_extra
 from fewlux.core.lazy import LazyArray
 from fewlux.io.failures import decoding
 from fewlux.io.formats.instruments.readers import READERS
@@ -34,6 +35,8 @@ def _reading(path: Path) -> Iterator[None]:
             with warnings.catch_warnings(action="ignore"):
                 yield
         except ModuleNotFoundError as error:
+            if path.suffix.lower() == ".czi" and sys.version_info >= (3, 14):
+                raise InputError(".czi files need Python 3.13 or older, as their reader does") from error
             raise missing_extra(f"{path.suffix} files need the instruments extra", "instruments") from error
 
 

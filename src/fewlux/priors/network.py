@@ -182,9 +182,8 @@ class Network:
 
         def upscale_frame(index: tuple[Any, ...]) -> None:
             maps = {"samples": _padded(samples[index]), "sigma": _padded(sigma[index])}
-            detail[index] = self._run("upscaler", maps, turn, job, description=description)[
-                : len(detail[index])
-            ]
+            answer = self._run("upscaler", maps, turn, job, description=description)
+            detail[index] = answer[: len(detail[index])]
 
         job.run(upscale_frame, _frames(samples.shape))
         return detail

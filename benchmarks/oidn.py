@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-# conda-forge's `openimagedenoise` holds the library.
+# conda-forge's `openimagedenoise` holds the library. If it finds no CPU, put its libstdc++ in LD_PRELOAD.
 LIBRARY = os.environ.get("OIDN_LIBRARY", "libOpenImageDenoise.so")
 CPU, FLOAT3 = 1, 3
 
@@ -32,6 +32,7 @@ def denoise(radiance, guides=()):
     library.oidnSetFilterBool(network, b"hdr", True)
     library.oidnCommitFilter(network)
     library.oidnExecuteFilter(network)
-    if library.oidnGetDeviceError(device, None):
-        raise RuntimeError("Open Image Denoise failed")
+    message = ctypes.c_char_p()
+    if library.oidnGetDeviceError(device, ctypes.byref(message)):
+        raise RuntimeError(f"Open Image Denoise failed: {message.value.decode()}")
     return buffers[b"output"]

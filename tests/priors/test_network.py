@@ -34,6 +34,23 @@ def test_the_shipped_graph_is_the_network_that_was_trained(noisy, architecture):
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
+def test_the_shipped_graph_for_renders_is_the_network_that_was_trained(noisy):
+    torch = pytest.importorskip("torch")
+    from fewlux.training.networks import RenderDenoiser
+
+    module, weights = RenderDenoiser(), shipped_weights("render-denoiser")
+    module.load_state_dict({name: torch.tensor(each) for name, each in weights.items()})
+    radiance = np.square(noisy[:, :40, :56])
+    guides = {
+        "counts": np.float32(radiance[:1] > 0.1),
+        "albedo": radiance[::-1] / 2,
+        "geometry": radiance - 1,
+    }
+    with torch.no_grad():
+        theirs = module(*(torch.tensor(each)[None] for each in (radiance, *guides.values())))[0].numpy()
+    np.testing.assert_allclose(fewlux.Network().clean_render(radiance, guides, 0, Job()), theirs, atol=1e-3)
+
+
 def test_each_of_the_eight_turns_is_another_estimate_of_the_same(noisy, grey):
     truth = grey[:45, :59] / 255
     planes = np.float32(np.random.default_rng(0).normal(truth, 0.1))[None]

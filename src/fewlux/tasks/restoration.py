@@ -112,9 +112,17 @@ class Restoration(LocalTask):
             )
         crops = [Tile.of_crop(part, statistics) for part in parts]
         fitting, calibrating = job.split(1, 9 * self.with_uncertainty)
-        fitted = self.method.fit(self.summary(statistics, crops, self.prior, job), fitting)
-        found = replace(findings(statistics, crops), methods=getattr(fitted, "weights", {}))
-        apply: Apply = partial(with_stages, fitted)
+        found = findings(statistics, crops)
+        if self.first_pass.is_blind and statistics.radiance and statistics.relative:
+            from fewlux.methods.defaults.renders import clean_render
+
+            apply: Apply = partial(clean_render, self.prior)
+        else:
+            fitted = self.method.fit(self.summary(statistics, crops, self.prior, job), fitting)
+            apply, found = (
+                partial(with_stages, fitted),
+                replace(found, methods=getattr(fitted, "weights", {})),
+            )
         if crops and crops[0].guides is not None and statistics.exact and not statistics.radiance:
             apply = guided_if_that_helps(apply, [crops[0].observation], job.quiet)
         if not self.with_uncertainty:
@@ -200,17 +208,23 @@ def prepare_restoration(
     model, noise_map = noise_option(noise, counted=counts is not None)
     inputs = gather(image, axes, guides, known=known, missing=missing, noise=noise_map, counts=counts)
     lazy = any(map(is_lazy, inputs.values()))
-    recipe = choose_method(task, method, prior, gpu, lazy)[1]
+    name, recipe = choose_method(task, method, prior, gpu, lazy)
     if lazy:
         # What the method cannot do with this shape or prior is refused before anything is computed.
         recipe.fit(Summary(planes.shape, prior=prior), Job())
 
     plan, radiance = TilePlan(planes.shape, gpu), is_radiance(domain)
     halo = max(recipe.halo, SEAMLESS_HALO) if recipe.halo and planes.ndim == 3 else recipe.halo
-    if radiance or counts is not None or any(name.startswith(GUIDE) for name in inputs):
+    if radiance or counts is not None or any(each.startswith(GUIDE) for each in inputs):
         halo = max(halo, STAGE_HALO)
+    has_network = name == "auto" and (prior is None or getattr(prior, "kind", None) == "network")
     first_pass = FirstPass(
-        planes.shape, model, photons=is_poisson(noise), radiance=radiance, finds_holes=plan.count > 1
+        planes.shape,
+        model,
+        photons=is_poisson(noise),
+        radiance=radiance,
+        is_blind=has_network and planes.ndim == 3,
+        finds_holes=plan.count > 1,
     )
     wanted, needs_gaps = output_type(dtype, planes.dtype, noise), task == "inpaint" and counts is None
     work = Restoration(plan, wanted, with_uncertainty, first_pass, halo, recipe, prior, needs_gaps)

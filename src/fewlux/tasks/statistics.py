@@ -103,6 +103,8 @@ class FirstPass:
         Whether the values are said to be counts of photons.
     radiance
         Whether they are said to be linear light.
+    is_blind
+        Whether a render's method needs no model of its noise, so that a rough one will do for the report.
     finds_holes
         Whether to look for holes that a tile might not see across.
     """
@@ -111,6 +113,7 @@ class FirstPass:
     noise: NoiseModel | None
     photons: bool = field(default=False, kw_only=True)
     radiance: bool = field(default=False, kw_only=True)
+    is_blind: bool = field(default=False, kw_only=True)
     finds_holes: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -165,7 +168,9 @@ class FirstPass:
         # The noise of photons already says all that the curve for radiance would.
         knee = knee_of(spread.some) if self.radiance and not self.photons else None
         units = Units.spanning(spread) if knee is None else Units(0.0, knee)
-        noise, relative = (self.noise, False) if self.noise else _fit_noise(crops, self.shape[0], knee)
+        noise, relative = (
+            (self.noise, False) if self.noise else self._fit_noise(crops, knee, spread.lowest < 0)
+        )
         ranges = np.array(np.broadcast_arrays(*(block.factors for block in blocks)))
         factors = np.column_stack([ranges[..., 0].min(axis=0), ranges[..., 1].max(axis=0)])
         rate = float(counts.mean() / prod(self.shape[1:]))
@@ -174,6 +179,26 @@ class FirstPass:
         return ImageStatistics(
             units, radiance, noise, fitted, relative, factors, rate, len(counts), holes
         ), crops
+
+    def _fit_noise(
+        self, crops: Sequence[Inputs], knee: float | None, is_signed: bool
+    ) -> tuple[NoiseModel, bool]:
+        """The model, and whether the level must be found from place to place, as a renderer's must."""
+        if crops and "counts" in crops[0]:
+            return NoiseModel(), True
+        samples, channels = [(crop["image"], known_in(crop)) for crop in crops], self.shape[0]
+        # A renderer's noise leaves no light below zero, as noise that is added to it does.
+        if knee is None or is_signed:
+            model = fit_noise_model(samples, channels)
+            is_even = not (model.exact or model.gain.any() or model.covariance is not None)
+            if knee is None or is_even:
+                return model, False
+        if self.is_blind:
+            samples, channels = [(planes[:1], known[:1]) for planes, known in samples], 1
+        logs = [
+            (logarithm(np.where(known, planes, 0) / np.float64(knee)), known) for planes, known in samples
+        ]
+        return fit_noise_model(logs, channels), True
 
 
 def _factor_range(part: Inputs, known: np.ndarray) -> np.ndarray:
@@ -186,16 +211,3 @@ def _factor_range(part: Inputs, known: np.ndarray) -> np.ndarray:
     if not all((np.isfinite(each) & (each >= 0)).all() for each in used):
         raise InputError("noise must be finite, and zero or more")
     return np.array([(each.min(), each.max()) if each.size else (np.inf, 0) for each in used], float)
-
-
-def _fit_noise(crops: Sequence[Inputs], channels: int, knee: float | None) -> tuple[NoiseModel, bool]:
-    """The model, and whether the level must be found from place to place, as a renderer's must."""
-    if crops and "counts" in crops[0]:
-        return NoiseModel(), True
-    samples = [(crop["image"], known_in(crop)) for crop in crops]
-    model = fit_noise_model(samples, channels)
-    is_even = not (model.exact or model.gain.any() or model.covariance is not None)
-    if knee is None or is_even:
-        return model, False
-    logs = [(logarithm(np.where(known, planes, 0) / np.float64(knee)), known) for planes, known in samples]
-    return fit_noise_model(logs, channels), True

@@ -64,13 +64,17 @@ def _linear(random: Generator, crops: Crops, side: int) -> np.ndarray:
 
 
 def _texture(random: Generator, crops: Crops, place: np.ndarray) -> np.ndarray:
-    """A chequer or a picture, of about the scale of the subpixels or coarser, with a mean of one."""
+    """A picture, a grain or a chequer, of about the scale of the subpixels or coarser, with a mean of one."""
     picture = _linear(random, crops, 2 * SIDE)
     step = np.median(np.abs(place[:, 1:] - place[:, :-1]).max(axis=0))
-    place = place * log_uniform(random, 0.15, 1.2) / max(step, 1e-3)
-    if random.random() < 0.25:
+    place = place * log_uniform(random, 0.3, 2.5) / max(step, 1e-3)
+    kind = random.choice(["picture", "grain", "chequer"], p=[0.6, 0.25, 0.15])
+    if kind == "grain":
+        grain = smooth_field(random, FINE, log_uniform(random, 2, 8)) + smooth_field(random, FINE, 12) / 3
+        picture = np.exp(random.uniform(0.1, 0.6) * grain.clip(-2, 2))[None]
+    elif kind == "chequer":
         picture = np.where(np.eye(2), random.uniform(0.02, 0.5), 1).astype(np.float32)[None]
-        place = place / log_uniform(random, 3, 10)
+        place = place / log_uniform(random, 5, 20)
     rows, columns = place.astype(int) % len(picture[0])
     return picture[:, rows, columns] / picture.mean()
 
@@ -79,7 +83,7 @@ def _in_room(random: Generator, rooms: Sequence[np.ndarray], crops: Crops, count
     planes = cut(random, rooms[random.integers(len(rooms))], FINE[0])
     room = Room(*np.split(planes, [3, 6, 9, 11, 12]))
     texture, shown = np.ones((2, 3, *FINE), np.float32)
-    shapes = room.shape[0, *random.integers(FINE[0], size=(2, random.choice([0, 1, 2, 5])))]
+    shapes = room.shape[0, *random.integers(FINE[0], size=(2, random.choice([0, 1, 3, 8])))]
     for shape in set(shapes) - {0}:
         inside = room.shape[0] == shape
         # A lamp has no texture.
@@ -130,10 +134,10 @@ def render_example(random: Generator, crops: Crops, rooms: Sequence[np.ndarray])
     """Past the paths that were traced, their noise is scaled down to what more would leave."""
     counts = _counts(random)
     traced = np.minimum(counts, random.choice([16, 24]))
-    in_room = random.random() < (0.8 if counts.max() < 1000 else 0.4)
+    in_room = random.random() < (0.7 if counts.max() < 1000 else 0.4)
     exposure = _in_room(random, rooms, crops, traced) if in_room else _over_photograph(random, crops, traced)
     known = counts[None] > 0
-    taps = _pixel_filter(random, is_box=not known.all() or random.random() < 0.64)
+    taps = _pixel_filter(random, is_box=not known.all() or random.random() < 0.72)
 
     truth, sums, paths, albedo, geometry = (taps @ each.astype(np.float32) @ taps.T for each in exposure)
     noise = sums / (paths + np.float32(1e-9)) - truth
@@ -150,7 +154,7 @@ def render_example(random: Generator, crops: Crops, rooms: Sequence[np.ndarray])
         noisy = noisy + spread * random.standard_normal(noisy.shape, np.float32)
     noisy = interpolate(noisy * known, known, Job()).clip(0)
 
-    guides = random.choice(["none", "both", "albedo", "geometry", "wrong"], p=[0.45, 0.4, 0.08, 0.04, 0.03])
+    guides = random.choice(["none", "both", "albedo", "geometry", "wrong"], p=[0.56, 0.33, 0.06, 0.03, 0.02])
     albedo = albedo[order] / max(1, albedo.max()) if guides in ("both", "albedo") else np.ones_like(truth)
     albedo = np.broadcast_to(_linear(random, crops, SIDE), truth.shape) if guides == "wrong" else albedo
     geometry = (

@@ -33,6 +33,15 @@ def local_mean(planes: Tensor, cell: int) -> Tensor:
     return _spread(functional.avg_pool2d(planes, cell), cell)
 
 
+def _noise(answer: Tensor, detail: Tensor, sigma: Tensor, scale: Tensor) -> Tensor:
+    """Taking a share of the detail for noise is easier to learn than copying it.
+
+    The share stops at 1, so that strong noise can be cancelled exactly.
+    """
+    share = (answer[:, 3:6] * sigma / scale).clamp(max=1)
+    return sigma * answer[:, :3] + share * detail
+
+
 class ResidualBlock(nn.Module):
     """With `gates`, its features are multiplied by a mix of the network's input.
 
@@ -119,10 +128,8 @@ class Denoiser(nn.Module):
         energy = (sigma * sigma).amax(1, keepdim=True) + 0.07 * (detail * detail).sum(1, keepdim=True)
         scale = (local_mean(energy, 4) + 1e-14).sqrt()
         bias = self.spectrum(0.5 * (bands.flatten(1) + 0.01).log())
-        detail = detail / scale
-        answer = self.body(torch.cat([detail, 2 * sigma / scale], 1), bias)
-        # Taking a share of the detail for noise is easier to learn than copying it.
-        return noisy - sigma * (answer[:, :3] + answer[:, 3:] * detail)
+        answer = self.body(torch.cat([detail, 2 * sigma], 1) / scale, bias)
+        return noisy - _noise(answer, detail, sigma, scale)
 
 
 def _opponents(colours: Tensor) -> Tensor:
@@ -168,8 +175,7 @@ class RenderDenoiser(nn.Module):
         painted = (1 + (mean.exp() - 1) * contrast).log()
         painted = (_opponents(painted - mean) / scale).clamp(-12, 12)
 
-        detail = detail / scale
-        planes = [detail, 2 * sigma / scale, _opponents(pooled - mean) / scale, painted, 2 * geometry]
+        planes = [detail / scale, 2 * sigma / scale, _opponents(pooled - mean) / scale, painted, 2 * geometry]
         planes += [4 * share - 2, mean[:, 1:2].clamp(max=4) - 1, 3 * (contrast[:, 1:2] - 1)]
         answer = self.body(torch.cat(planes, 1))
-        return tones - _colours(sigma * (answer[:, :3] + answer[:, 3:6] * detail + answer[:, 6:] * painted))
+        return tones - _colours(_noise(answer, detail, sigma, scale) + sigma * answer[:, 6:] * painted)

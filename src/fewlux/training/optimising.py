@@ -19,7 +19,7 @@ MUON_RATE, ADAM_RATE = 0.008, 0.0012
 WARM_UP_STEPS = 30
 DECAYING_SHARE = 0.75
 # Examples are costly to make, so each is used again. A step makes this many, and keeps 50 steps' worth.
-FRESH, KEPT_STEPS = 8, 50
+FRESH, KEPT_STEPS = 6, 50
 
 # A network's inputs, and then what its loss needs.
 Example = Sequence[np.ndarray | float]

@@ -47,6 +47,18 @@ class Decimated:
         return self.small.reshape(*self.small.shape[:-2], -1)
 
     @property
+    def frames(self) -> int:
+        return self.small[0, ..., 0, 0].size
+
+    @property
+    def sigma(self) -> np.ndarray:
+        """The noise's deviation in each sample. A gap has the typical one."""
+        relative = np.ones(self.small.size) if self.sensing.variances is None else self.sensing.variances
+        return self.noise * np.sqrt(np.nan_to_num(relative, posinf=1), dtype=np.float32).reshape(
+            self.small.shape
+        )
+
+    @property
     def weighted_noise(self) -> float:
         """The noise for a data step that a prior follows."""
         weight = float(np.interp(self.scale, list(NOISE_WEIGHTS), list(NOISE_WEIGHTS.values())))

@@ -7,8 +7,8 @@ import numpy as np
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import cubic
 
-# The error of cubic interpolation, on an image of about 0 to 1.
-CUBIC_ERROR = 0.05
+# Deblurring is damped by this many times the noise's deviation, on an image of about 0 to 1.
+DAMPING = 0.4
 # A blur is described by its gain at these frequencies, in cycles a sample.
 FREQUENCIES = np.array([0.25, 0.4, 0.5, 0.6, 0.75, 1.0])
 # Past this scale, the pixels hold no more detail that could be found.
@@ -56,7 +56,10 @@ def linear_estimate(
     if guessed:
         return LinearEstimate(large, small, np.r_[fineness, 1, 0 * FREQUENCIES])
     residual = small.reshape(*small.shape[:-2], -1) - sensing.forward(large)
-    large += sensing.correct(residual, (noise / CUBIC_ERROR) ** 2)
+    large += sensing.correct(residual, DAMPING * noise)
     down, across = map(cubic(scale).matrix, sensing.centres, sensing.shape)
     samples = down.astype(np.float32) @ large @ across.T.astype(np.float32)
-    return LinearEstimate(large, samples, np.r_[fineness, -1, 2 * _gains(sensing, scale) - 0.7])
+    # The noise says how much of the blur is left.
+    return LinearEstimate(
+        large, samples, np.r_[fineness, -1 - 20 * min(noise, 0.1), 2 * _gains(sensing, scale) - 0.7]
+    )

@@ -119,7 +119,7 @@ def _clean(random: Generator, crops: Crops, side: int) -> np.ndarray:
 
 def _noise_level(random: Generator, shape: tuple[int, ...], apart: bool) -> np.ndarray:
     """None, that of rounding to 8 bits, or more, which channels that are kept `apart` need not share."""
-    level = random.choice([0, 0.29, log_uniform(random, 0.5, 20)], p=[0.3, 0.45, 0.25]) / 255
+    level = random.choice([0, 0.29, log_uniform(random, 0.7, 25)], p=[0.28, 0.42, 0.3]) / 255
     sigma = np.full(shape, level, np.float32)
     sigma *= detectors.level_map(random, shape[1:]) if random.random() < 0.1 else 1
     return sigma * random.lognormal(0, 0.5 * apart, (shape[0], 1, 1)).astype(np.float32)

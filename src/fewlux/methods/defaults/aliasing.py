@@ -1,6 +1,7 @@
 """How far to trust the guess that a small image was antialiased."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -28,9 +29,24 @@ def hedged(upscale: Upscale, summary: Summary) -> Upscale:
 
 
 def _blended(upscale: Upscale, plain: float, problem: Decimated, job: Job) -> np.ndarray:
-    large, cubic = upscale(problem, job), problem.interpolated()
-    large += np.float32(plain) * (cubic - large)
-    large, cubic, small = (rotate(problem.axes.T, each) for each in (large, cubic, problem.small))
+    large = upscale(problem, job)
+    return without_ringing(large + np.float32(plain) * (problem.interpolated() - large), problem)
+
+
+def as_judged(large: np.ndarray, problem: Decimated) -> Decimated:
+    """The problem with the samples that the guessed blur takes of `large`.
+
+    A data step then undoes as much blur as `large` did. Samples that differ only by their noise are kept.
+    """
+    change = problem.sensing.forward(large).reshape(problem.small.shape) - problem.small
+    power = ndimage.uniform_filter(change**2, BLOCK + 1, axes=(-2, -1)).clip(1e-12)
+    return replace(problem, small=problem.small + change * (1 - problem.sigma**2 / power).clip(0))
+
+
+def without_ringing(large: np.ndarray, problem: Decimated) -> np.ndarray:
+    """`large`, held to overshoot no more than a cubic beside a flat region."""
+    planes = large, problem.interpolated(), problem.small
+    large, cubic, small = (rotate(problem.axes.T, each) for each in planes)
     lowest, highest = -_ceiling(problem, -small), _ceiling(problem, small)
     return rotate(problem.axes, large.clip(np.minimum(lowest, cubic), np.maximum(highest, cubic)))
 

@@ -1,4 +1,4 @@
-"""The default of `upscale`: plug-and-play half-quadratic splitting, with motion in a clip."""
+"""The default of `upscale`: a network, then plug-and-play half-quadratic splitting, with motion in a clip."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,26 +10,33 @@ from fewlux.core.job import Job
 from fewlux.kernels.matching import Search
 from fewlux.methods.base import Summary
 from fewlux.methods.decimated import Decimated, Upscale, falling
-from fewlux.methods.defaults.aliasing import hedged
+from fewlux.methods.defaults.aliasing import as_judged, hedged, without_ringing
 from fewlux.priors.base import Noisy, Prior
 from fewlux.priors.function import FunctionPrior
 from fewlux.priors.mixture import Mixture
 from fewlux.priors.mixture_fill import Pass, denoise_pass
 from fewlux.priors.moving_frames import MovingFrames
-from fewlux.priors.network import Network
+from fewlux.priors.network import FINENESS, Network
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
+from fewlux.solvers.enlarging import enlarge, linear_estimate
 
 STEEPNESS = 2.4
 # Sigma ends no lower than this many times the noise.
 NOISE_MARGIN = 0.7
-# In less noise than this, the weaker channels do as well on every other turn.
+# In less noise than this, the weaker channels do as well on fewer turns.
 FAINT_NOISE = 0.003
 # Frames are merged where they differ by no more than this, or than this share of sigma.
-LEAST_TOLERANCE, TOLERANCE_SHARE = 0.012, 0.4
+LEAST_TOLERANCE, TOLERANCE_SHARE = 0.02, 0.4
 ACROSS_FRAMES = Search(40, 16, 16, 0.7, frames=7)
 # A user's mixture takes one turn in this many.
 MIXTURE_PERIOD = 3
 MIXTURE_PASS = Pass(6, 4, Search(32, 32, 32, 0.7), blend=0.1)
+# The network learnt no smaller scale than this.
+LEAST_SCALE = 1.25
+# Its answer is the mean over this many flips and quarter turns.
+VIEWS = {"fast": 1, "balanced": 2, "best": 8}
+# About its error, on an image of about 0 to 1.
+NETWORK_ERROR = 0.01
 
 
 @dataclass(frozen=True)
@@ -45,17 +52,17 @@ class Plan:
     reach, motion_turns
         How many frames on each side of a frame add to it, and the turns at which their motion is estimated.
         Until the first of those, each frame is on its own.
-    thrifty
-        Whether the weaker channels may skip turns.
+    thrift
+        The weaker channels may take only one turn in this many.
     """
 
     turns: int
     first_sigma: float
     last_sigma: float
     groupings: tuple[Grouping, ...]
-    reach: int
-    motion_turns: tuple[int, ...]
-    thrifty: bool = True
+    reach: int = 0
+    motion_turns: tuple[int, ...] = ()
+    thrift: int = 2
 
     def for_clips(self) -> "Plan":
         """Detail takes more turns to spread from frame to frame."""
@@ -66,24 +73,54 @@ def _groups(side: int, stride: int, count: int, height: int, width: int) -> Grou
     return Grouping(side, stride, Search(count, height, width, 0.7))
 
 
+FEW, USUAL = (_groups(5, 5, 20, 16, 32),), (_groups(5, 4, 24, 32, 32),)
+MANY = _groups(7, 5, 32, 48, 48), _groups(4, 3, 24, 48, 48), _groups(5, 3, 24, 48, 48)
 PLANS = {
-    "fast": Plan(6, 0.09, 0.015, (_groups(5, 5, 20, 16, 32),), 1, (2,)),
-    "balanced": Plan(12, 0.12, 0.01, (_groups(5, 4, 24, 32, 32),), 3, (4, 9)),
-    "best": Plan(
-        24,
-        0.13,
-        0.008,
-        (_groups(7, 5, 32, 48, 48), _groups(4, 3, 24, 48, 48), _groups(5, 3, 24, 48, 48)),
-        3,
-        (7, 14, 22),
-        thrifty=False,
-    ),
+    "fast": Plan(6, 0.09, 0.015, FEW, 1, (2,)),
+    "balanced": Plan(12, 0.12, 0.01, USUAL, 3, (4, 9)),
+    "best": Plan(24, 0.13, 0.008, MANY, 3, (7, 14, 22), thrift=1),
+}
+# The network leaves less to do.
+STILL_AFTER_NETWORK = {
+    "balanced": Plan(4, 0.07, 0.018, USUAL, thrift=4),
+    "best": Plan(15, 0.07, 0.011, MANY),
+}
+CLIP_AFTER_NETWORK = {
+    "fast": Plan(3, 0.04, 0.015, FEW, 1, (0,), thrift=3),
+    "balanced": Plan(8, 0.05, 0.012, USUAL, 3, (0, 4)),
+    "best": Plan(18, 0.06, 0.01, MANY, 3, (0, 6, 12)),
 }
 
 
+def _by_network(guessed: bool, problem: Decimated, job: Job) -> np.ndarray:
+    # Groups add nothing to a still whose blur is unknown.
+    plans = CLIP_AFTER_NETWORK if problem.frames > 1 else {} if guessed else STILL_AFTER_NETWORK
+    share = 0.3 if job.effort in plans else 1
+    large = _network_estimate(guessed, problem, job.part(0, share))
+    if job.effort in plans:
+        trusted = as_judged(large, problem) if guessed else problem
+        large = _split(plans[job.effort], None, large, trusted, job.part(share, 1))
+    return without_ringing(large, problem) if guessed else large
+
+
+def _network_estimate(guessed: bool, problem: Decimated, job: Job) -> np.ndarray:
+    linear = linear_estimate(problem.small, problem.sensing, problem.scale, problem.noise, guessed)
+    upscale = partial(Network().upscale, linear.samples, problem.sigma, linear.description)
+    views = VIEWS[job.effort]
+    detail = sum(upscale(turn, part) for turn, part in enumerate(job.steps(views)))
+    large = linear.large + enlarge(np.asarray(detail), problem.sensing, problem.scale, FINENESS) / views
+    return large if guessed else problem.fitted(large, NETWORK_ERROR)
+
+
 def _by_groups(mixture: Mixture | None, problem: Decimated, job: Job) -> np.ndarray:
-    frames = problem.small[0, ..., 0, 0].size
-    plan = PLANS[job.effort].for_clips() if frames > 1 else PLANS[job.effort]
+    plan = PLANS[job.effort].for_clips() if problem.frames > 1 else PLANS[job.effort]
+    return _split(plan, mixture, problem.interpolated(), problem, job)
+
+
+def _split(
+    plan: Plan, mixture: Mixture | None, start: np.ndarray, problem: Decimated, job: Job
+) -> np.ndarray:
+    frames = problem.frames
     sigmas = falling(plan.first_sigma, plan.last_sigma, NOISE_MARGIN * problem.noise, plan.turns)
     parts = job.steps(plan.turns)
     motion = MovingFrames(frames, plan.reach) if problem.small.ndim == 4 and frames > 1 else None
@@ -103,11 +140,11 @@ def _by_groups(mixture: Mixture | None, problem: Decimated, job: Job) -> np.ndar
         # Where nothing moves, groups across frames fill with copies, so they take alternate turns.
         if frames > 1 and turn % 2 == 0 and turn >= plan.motion_turns[0]:
             grouping = replace(grouping, search=ACROSS_FRAMES)
-        some = planes[:1] if plan.thrifty and turn % 2 == 0 and problem.noise < FAINT_NOISE else planes
+        some = planes[:1] if (turn + 1) % plan.thrift and problem.noise < FAINT_NOISE else planes
         some[:] = shrink_groups(some, variance, some, grouping, STEEPNESS, turn, part)
         return planes
 
-    return problem.split(problem.interpolated(), denoise, sigmas)
+    return problem.split(start, denoise, sigmas)
 
 
 def _by_prior(prior: Prior, problem: Decimated, job: Job) -> np.ndarray:
@@ -134,9 +171,15 @@ class Splitting:
 
 @dataclass(frozen=True)
 class SuperResolution:
-    """The same, with a network or a function if one is given. The shipped network loses to the groups."""
+    """The same from the upscaling network's estimate, or round the user's prior if there is one."""
 
     def fit(self, summary: Summary, job: Job) -> Upscale:
         if isinstance(summary.prior, FunctionPrior | Network):
             return hedged(partial(_by_prior, summary.prior), summary)
-        return Splitting().fit(summary, job)
+        if (
+            summary.prior is not None
+            or summary.degradation is None
+            or summary.degradation.scale < LEAST_SCALE
+        ):
+            return Splitting().fit(summary, job)
+        return partial(_by_network, summary.degradation.guessed)

@@ -68,7 +68,7 @@ METHODS = (
           "video: V-BM3D, then l1 on the residual"),
 
     Entry("upscale", "auto", "defaults.super_resolution.SuperResolution",
-          "plug-and-play HQS with a network and similar patches", "network mixture function"),
+          "a network, then plug-and-play HQS with similar patches", "network mixture function"),
     Entry("upscale", "patches", "defaults.super_resolution.Splitting",
           "plug-and-play HQS with similar patches alone", "mixture"),
     Entry("upscale", "asds", "kim.asds.Asds", "adaptive sparse domain selection", "subdictionaries"),

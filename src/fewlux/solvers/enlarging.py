@@ -38,14 +38,14 @@ def enlarge(planes: np.ndarray, sensing: Downsampling, scale: float, fineness: i
     return down @ (planes @ across.T)
 
 
-def _gains(sensing: Downsampling, scale: float) -> np.ndarray:
-    """The blur's gain at `FREQUENCIES`, in the mean of y and x."""
+def blur_gains(sensing: Downsampling, scale: float) -> np.ndarray:
+    """The blur's gain at `FREQUENCIES`: a row for y, and one for x."""
     middle, impulse = np.array(sensing.small) // 2, np.zeros(sensing.small, np.float32)
     impulse[*middle] = 1
     footprint = sensing.adjoint(impulse.ravel())
     profiles = footprint.sum(axis=1), footprint.sum(axis=0)
     waves = (np.exp(2j * np.pi * np.outer(FREQUENCIES, np.arange(side)) / scale) for side in sensing.shape)
-    return np.mean([np.abs(wave @ profile) for wave, profile in zip(waves, profiles, strict=True)], axis=0)
+    return np.abs([wave @ profile for wave, profile in zip(waves, profiles, strict=True)])
 
 
 def linear_estimate(
@@ -59,7 +59,6 @@ def linear_estimate(
     large += sensing.correct(residual, DAMPING * noise)
     down, across = map(cubic(scale).matrix, sensing.centres, sensing.shape)
     samples = down.astype(np.float32) @ large @ across.T.astype(np.float32)
+    gains = blur_gains(sensing, scale).mean(axis=0)
     # The noise says how much of the blur is left.
-    return LinearEstimate(
-        large, samples, np.r_[fineness, -1 - 20 * min(noise, 0.1), 2 * _gains(sensing, scale) - 0.7]
-    )
+    return LinearEstimate(large, samples, np.r_[fineness, -1 - 20 * min(noise, 0.1), 2 * gains - 0.7])

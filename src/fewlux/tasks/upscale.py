@@ -47,7 +47,7 @@ def upscale(
         From 1, which deblurs, to 16. It need not be whole.
     blur, kernel : float or (h, w) array_like, optional
         What blurred the image: the standard deviation of a Gaussian, or a point spread function about its
-        middle, both in the result's pixels. With neither, it was an ordinary antialiased resize.
+        middle, both in the result's pixels. With neither, it was a resize, with or without antialiasing.
     align : {"centre", "corner"}
         ``"centre"``: both images cover one area, as after a resize. ``"corner"``: their first pixels have
         one centre, as after ``large[::scale, ::scale]``.

@@ -74,6 +74,20 @@ def test_deblurring_a_crop_does_not_ring_at_its_borders(noise, psnr):
     assert psnr(truth[border], sharp[border]) > psnr(truth[border], blurred[border]) + 2
 
 
+def test_point_samples_come_back_better_than_by_interpolation(colour, psnr):
+    options = {"blur": 0, "align": "corner"}
+    ours, plain = (fewlux.upscale(colour[::2, ::2], 2, method=m, **options) for m in ("auto", "bicubic"))
+    assert psnr(colour, ours) > psnr(colour, plain)
+
+
+@pytest.mark.parametrize("kernel", [np.eye(9), np.ones((1, 9)), np.ones((3, 3))])
+def test_the_network_costs_nothing_under_any_kernel(kernel, grey, psnr):
+    small = np.rint(convolve(grey, kernel / kernel.sum())[::2, ::2]).astype(np.uint8)
+    options = {"kernel": kernel, "align": "corner"}
+    ours, groups = (fewlux.upscale(small, 2, method=m, **options) for m in ("auto", "patches"))
+    assert psnr(grey, ours) > psnr(grey, groups) - 0.2
+
+
 def test_integers_have_the_noise_of_their_rounding(grey):
     small = np.rint(degraded(grey)).astype(np.int16)
     assert fewlux.upscale(small, 2, noise=0, full_output=True).noise == pytest.approx(0.29, abs=0.01)

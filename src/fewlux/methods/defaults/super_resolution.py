@@ -18,7 +18,8 @@ from fewlux.priors.mixture_fill import Pass, denoise_pass
 from fewlux.priors.moving_frames import MovingFrames
 from fewlux.priors.network import FINENESS, Network
 from fewlux.priors.nonlocal_groups import Grouping, shrink_groups
-from fewlux.solvers.enlarging import enlarge, linear_estimate
+from fewlux.sensing.downsampling import Downsampling
+from fewlux.solvers.enlarging import blur_gains, enlarge, linear_estimate
 
 STEEPNESS = 2.4
 # Sigma ends no lower than this many times the noise.
@@ -33,6 +34,9 @@ MIXTURE_PERIOD = 3
 MIXTURE_PASS = Pass(6, 4, Search(32, 32, 32, 0.7), blend=0.1)
 # The network learnt no smaller scale than this.
 LEAST_SCALE = 1.25
+# By the share of a wave of four samples that a blur keeps: groups undo a wide one better than the network,
+# and add nothing to it after a slight one.
+WIDE_BLUR, SLIGHT_BLUR = 0.6, 0.88
 # Its answer is the mean over this many flips and quarter turns.
 VIEWS = {"fast": 1, "balanced": 2, "best": 8}
 # About its error, on an image of about 0 to 1.
@@ -82,8 +86,8 @@ PLANS = {
 }
 # The network leaves less to do.
 STILL_AFTER_NETWORK = {
-    "balanced": Plan(4, 0.07, 0.018, USUAL, thrift=4),
-    "best": Plan(15, 0.07, 0.011, MANY),
+    "balanced": Plan(4, 0.055, 0.015, USUAL, thrift=4),
+    "best": Plan(16, 0.07, 0.011, MANY),
 }
 CLIP_AFTER_NETWORK = {
     "fast": Plan(3, 0.04, 0.015, FEW, 1, (0,), thrift=3),
@@ -92,9 +96,9 @@ CLIP_AFTER_NETWORK = {
 }
 
 
-def _by_network(guessed: bool, problem: Decimated, job: Job) -> np.ndarray:
-    # Groups add nothing to a still whose blur is unknown.
-    plans = CLIP_AFTER_NETWORK if problem.frames > 1 else {} if guessed else STILL_AFTER_NETWORK
+def _by_network(guessed: bool, kept: float, problem: Decimated, job: Job) -> np.ndarray:
+    finished = kept > SLIGHT_BLUR and problem.noise < FAINT_NOISE
+    plans = CLIP_AFTER_NETWORK if problem.frames > 1 else {} if finished else STILL_AFTER_NETWORK
     share = 0.3 if job.effort in plans else 1
     large = _network_estimate(guessed, problem, job.part(0, share))
     if job.effort in plans:
@@ -176,10 +180,10 @@ class SuperResolution:
     def fit(self, summary: Summary, job: Job) -> Upscale:
         if isinstance(summary.prior, FunctionPrior | Network):
             return hedged(partial(_by_prior, summary.prior), summary)
-        if (
-            summary.prior is not None
-            or summary.degradation is None
-            or summary.degradation.scale < LEAST_SCALE
-        ):
-            return Splitting().fit(summary, job)
-        return partial(_by_network, summary.degradation.guessed)
+        degradation = summary.degradation
+        if summary.prior is None and degradation is not None and degradation.scale >= LEAST_SCALE:
+            middle = np.array([float(degradation.reach)])
+            sample = Downsampling.at(degradation, (2 * degradation.reach + 1,) * 2, middle, middle)
+            if (kept := blur_gains(sample, degradation.scale)[:, 0].min()) > WIDE_BLUR:
+                return partial(_by_network, degradation.guessed, kept)
+        return Splitting().fit(summary, job)

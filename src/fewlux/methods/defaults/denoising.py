@@ -25,6 +25,7 @@ from fewlux.validation.blending import Blend
 from fewlux.validation.risk import weigh_by_risk
 
 BLUR_WIDTHS = 1, 3, 8
+FEW_PHOTONS = 10
 # The sides of the windows in which the risk is estimated.
 LATTICE_SIDE, SEQUENCE_SIDE = 128, 64
 # How many ways the network sees the image turned: beside the groups, and alone.
@@ -56,9 +57,9 @@ class Denoising:
             return LowRank().fit(summary, job)
         is_still = np.prod(summary.outer) == 1
         crops = list(islice(summary.crops(), 1))
-        # Under a photon in a pixel, groups match the noise and not the picture.
+        # With few photons in a pixel, groups match the noise and not the picture.
         is_dark = any(
-            np.median(photons(crop.noise, crop.values.mean(axis=(-2, -1), keepdims=True))) < 1
+            np.median(photons(crop.noise, crop.values.mean(axis=(-2, -1), keepdims=True))) < FEW_PHOTONS
             for crop in crops
         )
         # So they do in an image that is thinner than a patch, which they see mirrored.

@@ -90,7 +90,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run_as_process() -> int:
     """`main`, in a process that is there for nothing else, and that a signal may therefore end."""
     stop_on_signals()
+    # Python would search all that Numba and SciPy make for cycles: often as they load, and on its way out.
+    gc.set_threshold(10_000)
     status = main()
-    # Python would search all that Numba and SciPy made for cycles, several times, on its way out.
     gc.freeze()
     return status

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy.linalg.lapack import dtrtri
 
 from fewlux.core.archive import Archive, save_archive
 from fewlux.core.arrays import kept_beside, namespace
@@ -66,6 +65,8 @@ class Mixture:
 
     @cached_property
     def _whitening(self) -> tuple[np.ndarray, np.ndarray]:
+        from scipy.linalg.lapack import dtrtri
+
         size = self.box.size
         factors = np.linalg.cholesky(self.covariances + RIDGE * np.eye(size))
         volumes = 2 * np.log(np.einsum("kii->ki", factors)).sum(axis=1) - 2 * np.log(self.weights)

@@ -50,7 +50,9 @@ class Blocks(Sensing):
     def _adjoint(self, readings: np.ndarray) -> np.ndarray:
         images = namespace(readings).zeros((len(readings), self.size), np.float32)
         for group in (group.beside(images) for group in self.groups):
-            images[:, group.pixels] = _times(readings.take(group.readings, axis=1), group.matrix)
+            products = _times(readings.take(group.readings, axis=1), group.matrix)
+            for image, blocks in zip(images, products, strict=True):
+                image[group.pixels] = blocks
         return images
 
     def _correct(self, residual: np.ndarray, damping: float) -> np.ndarray:

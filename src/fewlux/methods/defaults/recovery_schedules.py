@@ -48,9 +48,12 @@ class Schedule:
     opening: list[Prior]
     stages: list[Prior]
     is_users: bool = False
+    probed: list[Prior] | None = None
 
     def stages_for(self, probes: bool) -> list[Prior]:
-        """A solver that `probes` calls each prior twice, so it leaves out every third."""
+        """A solver that `probes` calls each prior twice, so it takes the `probed`, or two in three."""
+        if probes and self.probed:
+            return self.probed
         from_last = enumerate(reversed(self.stages))
         return [stage for place, stage in from_last if not probes or place % 3 != 2][::-1]
 
@@ -78,7 +81,9 @@ def of_network(network: Network, effort: str, shape: tuple[int, ...]) -> Schedul
         return Schedule(_WAVELETS * 4, [network] * THIN_TURNS[effort])
     coarse, fine = Groups(8, 8, 40), Groups(6, 6, 40)
     if effort == "fast":
-        return Schedule(_WAVELETS * 4, [network, coarse, network, fine, network])
+        return Schedule(
+            _WAVELETS * 4, [network, coarse, network, fine, network], probed=[network, fine, network]
+        )
     if effort == "balanced":
         groups: list[Prior] = [*[coarse] * 5, *[fine] * 2, *[Groups(6, 4, 60)] * 3]
     else:

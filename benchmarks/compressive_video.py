@@ -1,8 +1,9 @@
 """Compressive video against tables 4.5 to 4.8 of Kim's dissertation, and coded snapshots.
 
 python benchmarks/compressive_video.py [compressive-video] [video-cost] [coded-snapshots] [snapshot-speed]
+    [imperfect-masks] [bayer-snapshots]
 
-FEWLUX_WHOLE=1 runs every frame, noise level and snapshot, which takes over an hour of one core.
+FEWLUX_WHOLE=1 runs every frame and noise level, which takes over an hour of one core.
 """
 
 import os
@@ -10,11 +11,12 @@ import os
 import harness
 import numpy as np
 import scipy.io
+from scipy import ndimage
 from skimage.metrics import structural_similarity
 from skimage.restoration import denoise_tv_chambolle
 
 import fewlux
-from fewlux.sensing import Snapshot
+from fewlux.sensing import Series, Snapshot
 
 WHOLE = bool(os.environ.get("FEWLUX_WHOLE"))
 SEQUENCES = ("mother-daughter", "news-rgb", "paris", "silent", "tennis-rgb")
@@ -99,22 +101,52 @@ def rebuilt(exposure, masks, setting):
     return fewlux.recover(fewlux.Measurement(exposure, Snapshot(masks)), **SETTINGS[setting])
 
 
-def snapshot_quality(name, index, setting):
-    exposure, masks, frames = snapshot(name, index)
-    return quality(frames, rebuilt(exposure, masks, setting))
+def snapshot_quality(name, setting):
+    """All the snapshots of a scene, given together."""
+    exposures, masks, frames = snapshot(name, slice(None))
+    taken = fewlux.Measurement(exposures, Series([Snapshot(masks)] * len(exposures)))
+    return quality(np.concatenate(frames), fewlux.recover(taken, **SETTINGS[setting]))
 
 
 def coded_snapshots():
-    rows = [[f"{n} (published)", "all", *dB, float(np.mean(dB))] for n, dB in PUBLISHED_SNAPSHOTS.items()]
+    rows = [[f"{n} (published)", *dB, float(np.mean(dB))] for n, dB in PUBLISHED_SNAPSHOTS.items()]
     for setting in SETTINGS:
-        every = WHOLE or setting != "best"
-        counts = {name: len(snapshot(name, slice(None))[0]) if every else 1 for name in SCENES}
-        scores = [
-            np.mean([snapshot_quality(n, i, setting) for i in range(counts[n])], axis=0) for n in SCENES
-        ]
+        scores = [snapshot_quality(name, setting) for name in SCENES]
         cells = [f"{psnr:.2f} / {ssim:.3f}" for psnr, ssim in [*scores, np.mean(scores, axis=0)]]
-        rows.append([f"`{setting}`", "all" if every else "the first", *cells])
-    return harness.table(["method", "snapshots", *SCENES, "mean"], rows)
+        rows.append([f"`{setting}`", *cells])
+    return harness.table(["method", *SCENES, "mean"], rows)
+
+
+def imperfect_masks():
+    """The middle of each scene's first snapshot. The camera's masks differ from those that are stated."""
+    faults = {
+        "grey": lambda masks: 0.1 + 0.8 * masks,
+        "blurred": lambda masks: ndimage.gaussian_filter(masks, (0, 0.5, 0.5), mode="nearest"),
+        "shifted": lambda masks: ndimage.shift(masks, (0, 0.2, 0.2), order=1, mode="nearest"),
+    }
+    faults["blurred and shifted"] = lambda masks: faults["shifted"](faults["blurred"](masks))
+    faults["all three"] = lambda masks: faults["grey"](faults["blurred and shifted"](masks))
+    scenes = [[np.float32(each[:, 64:192, 64:192]) for each in snapshot(name, 0)[1:]] for name in SCENES]
+
+    def score(fault, setting, masks, frames):
+        return quality(frames, rebuilt((fault(masks) * frames).sum(axis=0), masks, setting))[0]
+
+    settings = ("tv", "fast", "balanced")
+    rows = [
+        [name, *(float(np.mean([score(fault, setting, *scene) for scene in scenes])) for setting in settings)]
+        for name, fault in faults.items()
+    ]
+    return harness.table(["masks", *settings], rows)
+
+
+def bayer_snapshots():
+    rows = []
+    for name in ("foreman-rgb", "tennis-rgb"):
+        clip = np.asarray(fewlux.read(harness.DATA / "video" / f"{name}.mkv"))[:8, 56:184, 112:240]
+        taken = fewlux.measure(clip, "snapshot", bayer="rggb", axes="tyxc")
+        results = [fewlux.recover(taken, **SETTINGS[setting]) for setting in ("tv", "fast", "balanced")]
+        rows.append([name, *(float(np.mean(list(map(harness.psnr, clip, each)))) for each in results)])
+    return harness.table(["clip", "tv", "fast", "balanced"], rows)
 
 
 def plain_gap_tv(exposure, masks):
@@ -141,4 +173,6 @@ def snapshot_speed():
 
 
 if __name__ == "__main__":
-    harness.main(compressive_video, video_cost, coded_snapshots, snapshot_speed)
+    harness.main(
+        compressive_video, video_cost, coded_snapshots, snapshot_speed, imperfect_masks, bayer_snapshots
+    )

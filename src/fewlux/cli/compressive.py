@@ -30,6 +30,7 @@ def measure(
         int | None, Option(metavar="N", help="Frames in a snapshot; by default 8, or all views or bands.")
     ] = None,
     shift: options.Shift = 0,
+    bayer: options.Bayer = None,
     block: Annotated[
         int | None, Option(metavar="N", help="The side of a block, for hadamard and gaussian; 32 by default.")
     ] = None,
@@ -75,6 +76,7 @@ def recover(
         str | None, Option(metavar="FILE", help="A snapshot's mask, if it is kept apart.")
     ] = None,
     shift: options.Shift = 0,
+    bayer: options.Bayer = None,
     bounds: Annotated[
         str | None,
         Option(metavar="LOW,HIGH", help="The image's least and greatest value; 0, sets only the first."),

@@ -118,6 +118,10 @@ Order = Annotated[
         help="The order of Hadamard rows: natural, sequency, walsh-2d, cake-cutting or russian-doll.",
     ),
 ]
+Bayer = Annotated[
+    str | None,
+    Option("--bayer", metavar="CELL", help="A colour snapshot's sensor: rggb, bggr, grbg or gbrg."),
+]
 Shift = Annotated[
     int, Option("--shift", metavar="N", min=0, help="A snapshot's prism moves each band N pixels right.")
 ]

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
 
 
 def read_snapshots(
-    path: FilePath, *, mask: FilePath | None = None, shift: int = 0, outer: str | None = None
+    path: FilePath,
+    *,
+    mask: FilePath | None = None,
+    shift: int = 0,
+    bayer: str | None = None,
+    outer: str | None = None,
 ) -> "Measurement":
     """Open a ``.mat`` or ``.npz`` file of coded snapshots, for `fewlux.recover`.
 
@@ -27,6 +32,8 @@ def read_snapshots(
     shift
         The pixels by which a prism moves each band. ``mask`` may then be one plane for all the bands, or as
         wide as the sensor with the bands' planes already moved.
+    bayer
+        The colour pattern of a Bayer sensor, such as ``"rggb"``.
     outer
         What the frames are: by default ``"t"``, or ``"c"`` with a `shift`.
 
@@ -54,7 +61,7 @@ def read_snapshots(
         if exposures.ndim > 3 or masks.ndim > 3:
             raise InputError("meas and mask may have three axes at most: height, width and frames")
         exposures, masks = np.moveaxis(exposures, -1, 0), np.moveaxis(masks, -1, 0)
-        snapshot = Snapshot(_before_the_prism(masks, exposures.shape[2], shift), shift=shift)
+        snapshot = Snapshot(_before_the_prism(masks, exposures.shape[2], shift), shift=shift, bayer=bayer)
         if snapshot.sensor != exposures.shape[1:]:
             raise InputError(
                 f"meas is {shape_text(exposures.shape[1:])}, but mask with a shift of {shift} makes "

@@ -51,7 +51,7 @@ def measure_file(
     axes, force
         As for `inpaint_file`.
     **options
-        ``rate``, ``block``, ``order``, ``frames``, ``shift``, ``snr_db`` and ``seed``, as for that.
+        ``rate``, ``block``, ``order``, ``frames``, ``shift``, ``bayer``, ``snr_db`` and ``seed``.
 
     Returns
     -------
@@ -90,6 +90,7 @@ def recover_file(
     camera: Camera | None = None,
     mask: FilePath | None = None,
     shift: int = 0,
+    bayer: str | None = None,
     noise: float | NoiseModel | FilePath = "auto",
     bounds: tuple[float | None, float | None] | None = None,
     uncertainty: FilePath | None = None,
@@ -113,6 +114,8 @@ def recover_file(
         The patterns and conventions of a real camera.
     mask, shift : optional
         For coded snapshots: a file of its own for the mask, and the pixels by which a prism moves each band.
+    bayer : str, optional
+        For coded snapshots in colour: the sensor's pattern, such as ``"rggb"``.
     noise : float, "auto", "poisson", NoiseModel or path
         A file holds the standard deviation of each reading, or a saved model.
     bounds : (2,) tuple of float or None, optional
@@ -142,7 +145,7 @@ def recover_file(
     check_task_options("recover", options)
     inputs = source, *files_among({"camera": camera, "mask": mask, "noise": noise, **options})
     with guarding(outputs.paths, inputs, force, options.get("threads")) as written:
-        taken = open_measurement(source, camera, mask, shift, axes)
+        taken = open_measurement(source, camera, mask, shift, bayer, axes)
         outline = _outline(taken, taken.axes(axes), carried_metadata(source), outputs, dtype)
         letters = outline.named_axes
         result = recovered(
@@ -173,27 +176,38 @@ def recover_file(
 
 
 def open_measurement(
-    source: FilePath, camera: Camera | None, mask: FilePath | None, shift: int, axes: str | None
+    source: FilePath,
+    camera: Camera | None,
+    mask: FilePath | None,
+    shift: int,
+    bayer: str | None,
+    axes: str | None,
 ) -> Measurement:
     """The readings of a `camera`, or else coded snapshots, or else what `measure_file` wrote."""
     if camera is not None:
-        if shift or mask is not None:
-            raise InputError("--shift and --mask go with coded snapshots, not with --shape and its options")
+        if shift or bayer or mask is not None:
+            raise InputError("--shift, --bayer and --mask go with coded snapshots, not with --shape")
         return camera.measurement(source)
     name, advice = os.fspath(source).lower(), "for readings, give --shape, and --patterns or --rows"
     if mask is None and not name.endswith((".npz", ".mat")):
         raise InputError(f"{source} is not from `fewlux measure`; {advice}")
     try:
         return io.read_snapshots(
-            source, mask=mask, shift=shift, outer=re.sub("[yx]", "", (axes or "").lower())
+            source,
+            mask=mask,
+            shift=shift,
+            bayer=bayer,
+            outer=re.sub("[yxc]" if bayer else "[yx]", "", (axes or "").lower()),
         )
     except MissingArrayError as error:
         if name.endswith(".mat"):
             raise InputError(
                 f"{error}, as coded snapshots do; for a mask in another file, give --mask; {advice}"
             ) from error
-    if shift:
-        raise InputError(f"--shift goes with a file of meas and mask, and {source} is not one")
+    if shift or bayer:
+        raise InputError(
+            f"--{'shift' if shift else 'bayer'} goes with a file of meas and mask, and {source} is not one"
+        )
     return Measurement.from_archive(load_archive(source))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewlux.core.arrays import scipy_for
+from fewlux.core.arrays import beside, scipy_for
 from fewlux.core.job import Job
 from fewlux.kernels.matching import Search
 from fewlux.priors.base import Noisy, Prior
@@ -33,21 +33,29 @@ class Groups:
 
 @dataclass(frozen=True)
 class AcrossBands:
-    """`prior` on the cosine components of ``(c, bands, y, x)``, which all share the groups of the first."""
+    """`prior` on ``(c, frames * bands, y, x)``, with the bands as channels, so that they share their groups.
+
+    With `cosines`, it sees their cosine components.
+    """
 
     prior: Prior
+    bands: int
+    cosines: bool = True
 
     def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
-        shape, fft = noisy.planes.shape, scipy_for(noisy.planes, "fft")
-        flat = (-1, *shape[2:])
+        shape = noisy.planes.shape
+        basis = beside(noisy.planes, np.eye(self.bands, dtype=np.float32))
+        turn = scipy_for(basis, "fft").dct(basis, axis=0, norm="ortho") if self.cosines else basis
 
-        def components(planes: np.ndarray) -> np.ndarray:
-            return fft.dct(planes, axis=1, norm="ortho").reshape(flat)
+        def as_channels(planes: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+            turned = matrix @ planes.reshape(len(planes), -1, self.bands, shape[2] * shape[3])
+            return turned.swapaxes(1, 2).reshape(len(planes) * self.bands, -1, *shape[2:])
 
-        variance = np.broadcast_to(noisy.variance, shape).reshape(flat)
-        guide = None if noisy.guide is None else components(noisy.guide)
-        transformed = replace(noisy, planes=components(noisy.planes), variance=variance, guide=guide)
-        return fft.idct(self.prior.denoise(transformed, job).reshape(shape), axis=1, norm="ortho")
+        variance = as_channels(np.broadcast_to(noisy.variance, shape), turn**2)
+        guide = None if noisy.guide is None else as_channels(noisy.guide, turn)
+        turned = replace(noisy, planes=as_channels(noisy.planes, turn), variance=variance, guide=guide)
+        clean = self.prior.denoise(turned, job).reshape(shape[0], self.bands, -1, shape[2] * shape[3])
+        return (turn.T @ clean.swapaxes(1, 2)).reshape(shape)
 
 
 @dataclass(frozen=True)

@@ -87,6 +87,8 @@ class Measurement:
         if frame_rate is not None and not 0 < frame_rate < np.inf:
             raise InputError(f"frame_rate must be above 0, not {frame_rate}")
         object.__setattr__(self, "frame_rate", frame_rate and Fraction(frame_rate).limit_denominator())
+        if has_bayer(operator) and readings.ndim == 2:
+            raise InputError("a Bayer sensor gives one reading at each pixel, and no channels")
         object.__setattr__(self, "outer", _outer(outer, operator, readings.ndim == 2))
         object.__setattr__(self, "values", frozen(readings, float))
         object.__setattr__(self, "from_gpu", not on_host(values))
@@ -124,6 +126,7 @@ class Measurement:
         """The length of each axis of the image, in the usual order."""
         sizes = {
             **self.outer,
+            **({"c": 3} if has_bayer(self.sensing) else {}),
             **dict(zip("yxc", self.sensing.shape[-2:] + self.values.shape[1:], strict=False)),
         }
         return {letter: sizes[letter] for letter in "tuvzyxc" if letter in sizes}
@@ -164,12 +167,23 @@ class Measurement:
             raise InputError(f"{archive.path} is damaged: {error}") from error
 
 
+def has_bayer(sensing: Sensing) -> bool:
+    """Whether each frame of a series is three planes of colour."""
+    parts = sensing.parts if isinstance(sensing, Series) else (sensing,)
+    kinds = {isinstance(part, Snapshot) and part.bayer is not None for part in parts}
+    if len(kinds) > 1:
+        raise InputError("a series cannot mix Bayer snapshots with others")
+    return kinds.pop()
+
+
 def _outer(outer: str | Mapping[str, int] | None, sensing: Sensing, has_columns: bool) -> dict[str, int]:
     if len(sensing.shape) == 2:
         if outer:
             raise InputError("outer names the frames of a sequence, but the operator takes one image")
         return {}
     frames = sensing.shape[0]
+    if has_bayer(sensing):
+        frames, has_columns = frames // 3, True
     sizes = dict(outer) if isinstance(outer, Mapping) else {str(outer or "t").lower(): frames}
     if list(sizes) not in (["t"], ["z"], ["u"], ["v"], ["c"], ["u", "v"]) or (has_columns and "c" in sizes):
         raise InputError(

@@ -25,6 +25,7 @@ from fewlux.sensing import (
     Snapshot,
     WaveletGaussian,
 )
+from fewlux.sensing.measurement import has_bayer
 from fewlux.tasks.inputs import checked_planes
 
 DEFAULT_RATE = 0.25
@@ -48,6 +49,7 @@ def measure(
     order: str | None = None,
     frames: int | None = None,
     shift: int = 0,
+    bayer: str | None = None,
     snr_db: float | None = None,
     axes: str | None = None,
     seed: int = 0,
@@ -76,6 +78,8 @@ def measure(
         light field or the channels of a still. The last snapshot takes what is left.
     shift : int
         For a ``"snapshot"`` through a prism: the pixels by which each band lies right of the one before.
+    bayer : {"rggb", "bggr", "grbg", "gbrg"}, optional
+        For a ``"snapshot"`` of an RGB sequence: the sensor sees one colour at each pixel, in this pattern.
     snr_db : float, optional
         Adds white Gaussian noise this many decibels below the readings' mean square.
     axes : str, optional
@@ -110,12 +114,16 @@ def measure(
     with start_job(seed=seed, threads=1):
         if snapshots and (rate is not None or block is not None):
             raise InputError("a snapshot takes frames, which set its rate, and neither rate nor block")
-        if not snapshots and (frames is not None or shift):
-            raise InputError("frames and shift go with the sensing name snapshot")
+        if not snapshots and (frames is not None or shift or bayer):
+            raise InputError("frames, shift and bayer go with the sensing name snapshot")
         if snapshots:
-            operator: Sensing = _snapshots(planes.shape[1:], outer, frames, shift, seed)
+            operator: Sensing = _snapshots(planes.shape[1:], outer, frames, shift, bayer, seed)
         else:
             operator = _operator(sensing, planes.shape[1:], rate, block, order, seed)
+        if has_bayer(operator):
+            if len(planes) != 3:
+                raise InputError("a Bayer sensor takes a sequence with three channels: red, green and blue")
+            planes, letters = planes.swapaxes(0, 1).reshape(1, *operator.shape), letters.replace("c", "")
         values = _exact_readings(operator, planes)
     if snr_db is not None:
         noise = np.random.default_rng([seed, 1]).standard_normal(values.shape)
@@ -125,7 +133,12 @@ def measure(
 
 
 def _snapshots(
-    shape: tuple[int, ...], outer: dict[str, int], frames: int | None, shift: int, seed: int
+    shape: tuple[int, ...],
+    outer: dict[str, int],
+    frames: int | None,
+    shift: int,
+    bayer: str | None,
+    seed: int,
 ) -> Series:
     """Every snapshot has the same masks, as in a real camera."""
     if not outer:
@@ -134,10 +147,10 @@ def _snapshots(
         frames = min(DEFAULT_FRAMES, shape[0]) if outer.keys() & "tz" else shape[0]
     require_whole("frames", frames, 1, shape[0])
     full, (count, rest) = (
-        Snapshot.random((frames, *shape[1:]), shift=shift, seed=seed),
+        Snapshot.random((frames, *shape[1:]), shift=shift, bayer=bayer, seed=seed),
         divmod(shape[0], frames),
     )
-    return Series([full] * count + ([Snapshot(full.masks[:rest], shift=shift)] if rest else []))
+    return Series([full] * count + ([Snapshot(full.masks[:rest], shift=shift, bayer=bayer)] if rest else []))
 
 
 def _operator(
@@ -147,6 +160,8 @@ def _operator(
         if rate is not None or block is not None:
             raise InputError("rate and block go with a sensing name; an operator has its own")
         operator = sensing if isinstance(sensing, Sensing) else Linear(sensing, shape[-2:])
+        if has_bayer(operator):
+            shape = (3 * prod(shape[:-2]), *shape[-2:])
         if len(shape) == 3 and not isinstance(operator, Series):
             operator = Series([operator] * max(shape[0] // prod(operator.shape[:-2]), 1))
         if operator.shape != shape:

@@ -52,13 +52,14 @@ class Rebuilder:
 
     def rebuild(self, sensing: Sensing, values: np.ndarray, levels: np.ndarray | None, job: Job) -> Rebuilt:
         """From ``(c, count)`` readings, of which some may be missing, and any `levels` of their noise."""
+        error = None
         if isinstance(sensing, Snapshot) and (levels is None or levels.any()):
-            sensing = registered(sensing, values)
+            sensing, error = registered(sensing, values, job.quiet)
         kept = np.isfinite(values).all(axis=0)
         if not kept.all():
             sensing, values = sensing.keep(kept), values[:, kept]
             levels = None if levels is None else levels[:, kept]
-        weights, level = (None, None) if levels is None else whitening(levels)
+        weights, level = (None, error) if levels is None else whitening(levels)
         if weights is not None:
             sensing, values = sensing.scaled(weights), values * weights
         calibration = Calibration(sensing, np.ones(sensing.count) if weights is None else weights)

@@ -19,6 +19,7 @@ from fewlux.core.noise_model import NoiseModel
 from fewlux.core.numbers import cast, result_type
 from fewlux.methods.table import choose_method, find_entry
 from fewlux.sensing import Measurement, Pixels, Sensing, Series, Snapshot
+from fewlux.sensing.measurement import has_bayer
 from fewlux.tasks.compare import default_data_range
 from fewlux.tasks.devices import delivered, wants_gpu
 from fewlux.tasks.load import open_prior
@@ -256,6 +257,8 @@ def _within(result: Result, limits: tuple[float, float] | None) -> Result:
 
 def _arranged(planes: np.ndarray, taken: Measurement, letters: str) -> np.ndarray:
     """``(c, frames, y, x)`` with the result's axes. The frames may be a grid of views, or the channels."""
+    if has_bayer(taken.sensing):
+        planes = planes.reshape(-1, 3, *planes.shape[-2:]).swapaxes(0, 1)
     lengths = [taken.sizes.get(letter, 1) for letter in LETTERS if letter in "c" + letters]
     return np.ascontiguousarray(from_planes(planes.reshape(lengths), letters))
 

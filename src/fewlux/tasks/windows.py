@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from math import prod
 
 import numpy as np
 
@@ -42,21 +43,38 @@ def _channel_groups(finite: np.ndarray) -> list[np.ndarray]:
     return [np.flatnonzero(group_of == group) for group in range(group_of.max() + 1)]
 
 
+def _evenly(length: int, most: int) -> Iterator[tuple[int, int]]:
+    count = -(-length // most)
+    return pairwise(length * index // count for index in range(count + 1))
+
+
+def _of_one_camera(series: Series) -> list[Snapshot]:
+    """The parts, if they are whole snapshots of a film. Behind a prism, each is a scene of its own."""
+    parts = [p for p in series.parts if isinstance(p, Snapshot) and not p.shift and p.count == prod(p.sensor)]
+    return parts if len(parts) == len(series.parts) and len({part.bayer for part in parts}) == 1 else []
+
+
 def _runs(
     sensing: Sensing, channels: int, joins_frames: bool
 ) -> Iterator[tuple[Sensing, slice, slice, slice]]:
-    """A still whole, each snapshot or frame alone, or runs of frames for a method that joins them."""
+    """A still whole, each snapshot or frame alone, or runs of them for a method that joins them."""
     everything = slice(None)
     if not isinstance(sensing, Series):
         yield sensing, everything, everything, everything
+    elif joins_frames and len(snapshots := _of_one_camera(sensing)) > 1:
+        most = max(VALUES_AT_ONCE // (channels * snapshots[0].size), 1)
+        for start, stop in _evenly(len(snapshots), most):
+            readings, frames = (
+                slice(s[start].start, s[stop - 1].stop) for s in (sensing.spans, sensing.frames)
+            )
+            yield Snapshot.joined(snapshots[start:stop]), readings, everything, frames
     elif not joins_frames or isinstance(sensing.parts[0], Snapshot) or len(sensing.parts) == 1:
         for part, readings, frames in zip(sensing.parts, sensing.spans, sensing.frames, strict=True):
             yield part, readings, everything, frames
     else:
         length = len(sensing.parts)
         most = min(max(VALUES_AT_ONCE // (channels * sensing.parts[0].size), LEAST_FRAMES), MOST_FRAMES)
-        count = -(-length // most)
-        for start, stop in pairwise(length * index // count for index in range(count + 1)):
+        for start, stop in _evenly(length, most):
             first, last = max(start - HALO, 0), min(stop + HALO, length)
             readings = slice(sensing.spans[first].start, sensing.spans[last - 1].stop)
             kept = slice(start - first, stop - first)

@@ -6,14 +6,17 @@ import numpy as np
 import pytest
 import scipy.io
 from scipy.ndimage import convolve
+from skimage.data import astronaut
 from skimage.restoration import denoise_tv_chambolle
 
 import fewlux
 from fewlux import InputError, Measurement
 from fewlux.cli import main
+from fewlux.core.job import start_job
 from fewlux.io.snapshots import read_snapshots
 from fewlux.kernels.variation import denoise_variation
 from fewlux.sensing import Snapshot, adjoint_error
+from fewlux.tasks.registration import registered
 
 
 def moved(frames, shift):
@@ -78,10 +81,11 @@ def test_a_cameras_own_masks_and_dead_pixels_work_as_they_are(scale, clip, psnr)
     assert psnr(np.load("out.npy"), clip) > 26
 
 
+@pytest.mark.parametrize("leak", [0, 0.15])
 @pytest.mark.parametrize("kernel", [[[0, 0, 0], [0.2, 0.8, 0], [0, 0, 0]], np.outer(*[[0.1, 0.8, 0.1]] * 2)])
-def test_masks_that_are_out_of_register_or_blurred_are_found(kernel, clip, psnr):
+def test_masks_that_are_out_of_register_blurred_or_grey_are_found(kernel, leak, clip, psnr):
     stated = np.random.default_rng(0).integers(2, size=clip.shape).astype(float)
-    true = convolve(stated, np.array([kernel]), mode="nearest")
+    true = leak + (1 - 2 * leak) * convolve(stated, np.array([kernel]), mode="nearest")
     exposure = (clip * true).sum(axis=0)
     told, untold = (fewlux.recover(Measurement(exposure, Snapshot(m)), effort="fast") for m in (true, stated))
     assert psnr(untold, clip) > psnr(told, clip) - 0.5
@@ -101,6 +105,54 @@ def test_bands_behind_a_prism_gain_from_their_likeness(photo, psnr):
     cube = photo[..., np.newaxis] * np.linspace(0.5, 1, 6) + np.linspace(60, 0, 6)
     taken = fewlux.measure(cube, "snapshot", shift=2, axes="yxc")
     assert psnr(fewlux.recover(taken), cube) > psnr(fewlux.recover(taken, method="tv"), cube) + 4
+
+
+def test_a_prisms_mask_is_registered_under_colours_and_leaves_no_pattern(psnr):
+    y, x = np.ogrid[:56, :64]
+    discs = [np.hypot(y - 28, x - centre) < 14 for centre in (16, 47)]
+    spectra = np.exp(-(((np.arange(8) - [[1], [6]]) / 2) ** 2))
+    cube = 200 * np.einsum("db,dyx->byx", spectra, discs)
+    stated = Snapshot.random(cube.shape, shift=2)
+    true = convolve(stated.masks, np.array([[[0, 0.2, 0], [0.2, 0.6, 0], [0, 0, 0]]]), mode="nearest")
+    exposure = moved(cube * true, 2).sum(axis=0)
+    with start_job(threads=1) as job:
+        assert np.std(registered(stated, exposure.reshape(1, -1), job)[0].masks - true) < 0.05
+        assert registered(stated, stated.forward(cube)[np.newaxis], job) == (stated, None)
+    taken = Measurement(exposure, stated, outer="c")
+    mended, unmended = (fewlux.recover(taken, effort="fast", axes="cyx", noise=n) for n in ("auto", 0))
+    assert psnr(mended, cube) > psnr(unmended, cube) + 2
+    assert mended[1, 20:36, 8:24].std() < unmended[1, 20:36, 8:24].std() / 3
+
+
+def test_a_bayer_sensor_sees_one_colour_at_each_pixel():
+    random = np.random.default_rng(0)
+    clip, masks = random.random((2, 5, 7, 3)), random.random((2, 5, 7))
+    y, x = np.indices((5, 7))
+    mosaic = clip[:, y, x, np.array([[1, 0], [2, 1]])[y % 2, x % 2]]
+    snapshot = Snapshot(masks, bayer="GRBG")
+    assert fewlux.measure(clip, snapshot, axes="tyxc").values == pytest.approx(
+        (masks * mosaic).sum(axis=0).ravel(), abs=1e-5
+    )
+    assert adjoint_error(snapshot) < 1e-5
+
+
+def test_bayer_snapshots_come_back_in_colour(psnr):
+    clip = np.array([astronaut()[100:140, 180 + t : 228 + t] for t in range(6)])
+    taken = fewlux.measure(clip, "snapshot", frames=3, bayer="bggr", axes="tyxc")
+    taken.save("taken.npz")
+    result = fewlux.recover(fewlux.load("taken.npz"), effort="fast")
+    assert psnr(result, clip) > max(psnr(fewlux.recover(taken, method="tv"), clip) + 1, 24)
+    exposures, masks = taken.values.reshape(2, 40, 48), taken.sensing.parts[0].masks
+    scipy.io.savemat("run.mat", {"meas": np.dstack(exposures), "mask": np.dstack(masks)})
+    assert main(["recover", "run.mat", "--bayer", "bggr", "-o", "out.npy", "--effort", "fast"]) == 0
+    assert np.load("out.npy") == pytest.approx(result, abs=0.01)
+
+
+def test_snapshots_that_are_joined_read_what_they_read_apart(clip):
+    series = fewlux.measure(clip, "snapshot", frames=4, axes="tyx").sensing
+    joined = Snapshot.joined(series.parts)
+    assert joined.forward(clip) == pytest.approx(series.forward(clip))
+    assert adjoint_error(joined) < 1e-5
 
 
 def test_noise_is_found_and_not_invented(photo):
@@ -131,6 +183,8 @@ def test_a_video_comes_back_with_its_frame_rate(camera, clip, psnr):
         (lambda x: fewlux.measure(x, "snapshot", rate=0.2, axes="tyx"), "neither rate"),
         (lambda x: fewlux.measure(x, frames=2, axes="tyx"), "go with"),
         (lambda x: fewlux.recover(fewlux.measure(x, "snapshot", axes="tyx"), method="l1"), "auto or tv"),
+        (lambda x: fewlux.measure(x, "snapshot", bayer="rggb", axes="tyx"), "three channels"),
+        (lambda x: Snapshot(x, bayer="rgb"), "one of rggb"),
         (lambda x: Snapshot(0 * x), "never open"),
         (lambda x: Snapshot(x * np.nan), "NaN"),
         (lambda x: Measurement(x[0], Snapshot(x), outer={"u": 2, "v": 2}), "takes 6 frames"),

@@ -26,8 +26,7 @@ STEEPNESS = 2.4
 NOISE_MARGIN = 0.7
 # In less noise than this, the weaker channels do as well on fewer turns.
 FAINT_NOISE = 0.003
-# Frames are merged where they differ by no more than this, or than this share of sigma.
-LEAST_TOLERANCE, TOLERANCE_SHARE = 0.02, 0.4
+TOLERANCE_SHARE = 0.4
 ACROSS_FRAMES = Search(40, 16, 16, 0.7, frames=7)
 # A user's mixture takes one turn in this many.
 MIXTURE_PERIOD = 3
@@ -58,6 +57,8 @@ class Plan:
         Until the first of those, each frame is on its own.
     thrift
         The weaker channels may take only one turn in this many.
+    tolerance
+        Frames are merged where they differ by no more than this, or than `TOLERANCE_SHARE` of sigma.
     """
 
     turns: int
@@ -67,6 +68,7 @@ class Plan:
     reach: int = 0
     motion_turns: tuple[int, ...] = ()
     thrift: int = 2
+    tolerance: float = 0.012
 
     def for_clips(self) -> "Plan":
         """Detail takes more turns to spread from frame to frame."""
@@ -90,9 +92,9 @@ STILL_AFTER_NETWORK = {
     "best": Plan(16, 0.07, 0.011, MANY),
 }
 CLIP_AFTER_NETWORK = {
-    "fast": Plan(3, 0.04, 0.015, FEW, 1, (0,), thrift=3),
-    "balanced": Plan(8, 0.05, 0.012, USUAL, 3, (0, 4)),
-    "best": Plan(18, 0.06, 0.01, MANY, 3, (0, 6, 12)),
+    "fast": Plan(3, 0.04, 0.015, FEW, 1, (0,), thrift=3, tolerance=0.02),
+    "balanced": Plan(8, 0.05, 0.012, USUAL, 3, (0, 4), tolerance=0.02),
+    "best": Plan(18, 0.06, 0.01, MANY, 3, (0, 6, 12), tolerance=0.02),
 }
 
 
@@ -135,7 +137,7 @@ def _split(
             motion.follow(planes[0], job.quiet)
         if motion and motion.flows:
             merged = motion.merged(
-                planes, float(np.hypot(LEAST_TOLERANCE, TOLERANCE_SHARE * sigma)), job.quiet
+                planes, float(np.hypot(plan.tolerance, TOLERANCE_SHARE * sigma)), job.quiet
             )
             planes = replace(problem, noise=problem.weighted_noise).fitted(merged, sigma)
         if mixture is not None and turn % MIXTURE_PERIOD == 0:

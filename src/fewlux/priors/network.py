@@ -27,7 +27,8 @@ MOST_SESSIONS = 8
 # The upscaler answers at this many places for each sample, along y and along x.
 FINENESS = 3
 
-Weights = Maps = Mapping[str, np.ndarray]
+Weights = Mapping[str, np.ndarray]
+Maps = Mapping[str, np.ndarray]
 
 _sessions: dict[tuple[Any, ...], Any] = {}
 _opening = threading.Lock()

@@ -80,7 +80,7 @@ def _texture(random: Generator, crops: Crops, place: np.ndarray) -> np.ndarray:
 
 
 def _in_room(random: Generator, rooms: Sequence[np.ndarray], crops: Crops, counts: np.ndarray) -> Exposure:
-    planes = cut(random, rooms[random.integers(len(rooms))], FINE[0])
+    planes = cut(random, rooms[int(random.integers(len(rooms)))], FINE[0])
     room = Room(*np.split(planes, [3, 6, 9, 11, 12]))
     texture, shown = np.ones((2, 3, *FINE), np.float32)
     shapes = room.shape[0, *random.integers(FINE[0], size=(2, random.choice([0, 1, 3, 8])))]

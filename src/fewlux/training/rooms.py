@@ -3,6 +3,7 @@
 Their surfaces are plain, so that their light is easy to clean. Textures are laid on afterwards.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -74,8 +75,8 @@ def _sky(random: Generator) -> list[Plugin]:
     towards = np.array([random.normal(), random.uniform(0.4, 1.5), random.normal()])
     size = log_uniform(random, 1, 8)
     glow = {"type": "area", "radiance": _colour(random, log_uniform(random, 400, 4000) / size**2, 0.2)}
-    sun = {"type": "sphere", "center": list(40 * towards / np.linalg.norm(towards)), "radius": size}
-    sky = {"type": "constant", "radiance": _colour(random, log_uniform(random, 0.1, 1), 0.35)}
+    sun: Plugin = {"type": "sphere", "center": list(40 * towards / np.linalg.norm(towards)), "radius": size}
+    sky: Plugin = {"type": "constant", "radiance": _colour(random, log_uniform(random, 0.1, 1), 0.35)}
     return [sky, sun | {"emitter": glow}][: 1 + (random.random() < 0.8)]
 
 
@@ -109,11 +110,12 @@ def room(random: Generator) -> Plugin:
 def traced(description: Plugin) -> np.ndarray:
     """The planes that `films.Room` names."""
     scene = mi.load_dict(description)
-    paths = [np.array(mi.render(scene, spp=1, seed=seed)) for seed in range(PATHS)]
+    render: Any = partial(mi.render, scene)
+    paths = [np.array(render(spp=1, seed=seed)) for seed in range(PATHS)]
     # The clean light shares no path with the noisy one.
-    mean = np.array(mi.render(scene, spp=BATCHES * PATHS, seed=PATHS))
+    mean = np.array(render(spp=BATCHES * PATHS, seed=PATHS))
     first_hits = mi.load_dict({"type": "aov", "aovs": LAYERS})
-    smooth, sharp = (np.array(mi.render(scene, integrator=first_hits, spp=spp))[..., -9:] for spp in (6, 1))
+    smooth, sharp = (np.array(render(integrator=first_hits, spp=spp))[..., -9:] for spp in (6, 1))
     albedo, normal = smooth[..., :3].clip(0, 1), smooth[..., 3:6]
     light = fewlux.denoise(mean, domain="radiance", method="patches", effort="fast", threads=1)
     planes = np.concatenate([light, albedo, normal, sharp[..., 6:], *paths], axis=-1)

@@ -29,14 +29,14 @@ MOST_DULLNESS = 10
 
 _groups = partial(Groups, window=16, frames=8, steepness=2.5, every=2)
 # Large groups find motion that the first estimate has smeared; then shapes of patch take turns.
-_OPENING = [_groups(6, 6, 96), _groups(8, 8, 96)]
-_SHAPES = [_groups(8, 8, 48), _groups(5, 5, 48, depth=2)]
+_OPENING = [_groups(6, 6, 128), _groups(8, 8, 128)]
+_SHAPES = [_groups(8, 8, 64), _groups(5, 5, 64, depth=2)]
 _WIDE = [_groups(8, 8, 64, window=32, frames=11), _groups(6, 6, 64, window=32, frames=11, depth=2)]
 # For each effort: the stages, and their first and last sigma.
 SCHEDULES: dict[str, tuple[Sequence[Prior], float, float]] = {
     "fast": ([_groups(6, 6, 48), _groups(4, 4, 48, depth=2)] * 3, 0.1, 0.04),
-    "balanced": (_OPENING * 7 + _SHAPES * 11, 0.07, 0.006),
-    "best": (_OPENING * 16 + _WIDE * 40, 0.07, 0.005),
+    "balanced": (_OPENING * 8 + _SHAPES * 12, 0.07, 0.008),
+    "best": (_OPENING * 16 + _WIDE * 40, 0.07, 0.008),
 }
 # Behind a prism the frames are bands of one scene, in which nothing moves.
 _BANDS = [Groups(side, side, 48, steepness=2.5) for side in (6, 8)]
@@ -125,8 +125,6 @@ def open_snapshot(
         np.geomspace(first, last, len(stages)).tolist(),
         noise=NOISE_SHARE * noise,
         start=start,
-        momentum=0.5,
-        memory=1,
     )
     if sensing.shift and is_usual and least_weight:
         # With so few readings for each value, groups take errors in the masks for texture.

@@ -63,6 +63,13 @@ def test_a_spectral_snapshot_may_have_its_mask_in_another_file(run, refused, col
     assert (apart == recovered(run, "both.mat --shift 2 --force")).all()
 
 
+def test_one_still_goes_into_a_folder_under_its_own_name(run, grey):
+    fewlux.write("in.tif", grey[:16, :16])
+    run("measure in.tif -o taken.npz")
+    run("recover taken.npz -o out/ --method zero-filled")
+    assert fewlux.read("out/taken.tif").array.shape == (16, 16)
+
+
 def test_bounds_uncertainty_and_a_report(run, grey):
     fewlux.write("in.tif", truth := np.maximum(grey[:32, 32:64].astype("float32") - 100, 0))
     run("measure in.tif -o taken.npz --rate 0.3")

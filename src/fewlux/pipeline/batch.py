@@ -165,6 +165,7 @@ def _makes_one_file(task: str, source: str, options: Mapping[str, Any]) -> bool:
                 options.get("camera"),
                 for_input(options.get("mask"), source),
                 options.get("shift", 0),
+                options.get("bayer"),
                 axes,
             )
             return set(taken.axes(axes)) <= set("yxc")

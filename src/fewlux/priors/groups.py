@@ -51,7 +51,7 @@ class AcrossBands:
             turned = matrix @ planes.reshape(len(planes), -1, self.bands, shape[2] * shape[3])
             return turned.swapaxes(1, 2).reshape(len(planes) * self.bands, -1, *shape[2:])
 
-        variance = as_channels(np.broadcast_to(noisy.variance, shape), turn**2)
+        variance = as_channels(np.broadcast_to(beside(noisy.planes, noisy.variance), shape), turn**2)
         guide = None if noisy.guide is None else as_channels(noisy.guide, turn)
         turned = replace(noisy, planes=as_channels(noisy.planes, turn), variance=variance, guide=guide)
         clean = self.prior.denoise(turned, job).reshape(shape[0], self.bands, -1, shape[2] * shape[3])

@@ -42,7 +42,7 @@ def scene_path(frames: np.ndarray, sampled: np.ndarray) -> np.ndarray:
     still = np.zeros(2, int)
     velocities, velocity = np.zeros((len(frames), 2), int), still
     for earlier, later in pairwise(np.flatnonzero(sampled)):
-        pair, span = frames[[earlier, later]], later - earlier
+        pair, span = (frames[earlier], frames[later]), later - earlier
         # What motion is left must be steady, above all in a gap, so velocities are whole and lasting.
         if (np.abs(span * velocity) > FASTEST * np.array(frames.shape[1:])).any():
             velocity = still

@@ -24,6 +24,7 @@ from fewlux.validation.holding_back import is_regular, weigh_by_held_back
 
 # The check takes this many windows, with this side in all.
 TRIALS = {"fast": (2, 80), "balanced": (4, 96), "best": (6, 128)}
+TRIAL_FRAMES = 3
 # What is right for a photograph. The check moves away from it as far as its evidence goes.
 USUAL_WEIGHTS = {"network": 0.15, "patches": 0.85}
 # Below this share of the pixels the network beats quick patches. In colour it takes no longer than they do.
@@ -102,12 +103,21 @@ def _fit_many_planes(summary: Summary, trials: Sequence[Observation], job: Job) 
     patches = _patches(summary, job)
     if not trials:
         return patches
+    if len(summary.outer) == 1:
+        trials = [trial.cut(_fullest_frames(trial.known), slice(None), slice(None)) for trial in trials]
     candidates: dict[str, Apply] = {"patches": patches, "delaunay": interpolated, "kriging": _by_kriging}
 
     def estimates(observation: Observation, part: Job) -> list[np.ndarray]:
         return [apply(observation, replace(part, effort="fast")) for apply in candidates.values()]
 
     return Blend(candidates, weigh_by_held_back(estimates, list(candidates), trials, {"patches": 1.0}, job))
+
+
+def _fullest_frames(known: np.ndarray) -> slice:
+    """A short run of a sequence's frames, since kriging each one takes long."""
+    counts = np.convolve(known.sum(axis=(2, 3)).min(axis=0), np.ones(TRIAL_FRAMES), "valid")
+    first = int(counts.argmax()) if known.shape[1] > TRIAL_FRAMES else 0
+    return slice(first, first + TRIAL_FRAMES)
 
 
 def _windows(crops: Sequence[Observation], effort: str) -> Iterator[Observation]:

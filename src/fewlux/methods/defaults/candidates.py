@@ -13,7 +13,7 @@ from fewlux.priors.interpolation import interpolate, interpolated, share_brightn
 from fewlux.priors.network import Network
 
 # How many ways the network sees the image turned.
-TURNS = {"fast": 1, "balanced": 1, "best": 4}
+TURNS = {"fast": 1, "balanced": 1, "best": 2}
 # A channel's contrast is evened in steps of this factor, which leaves a photograph's colours as they are.
 CONTRAST_STEP = 8.0
 

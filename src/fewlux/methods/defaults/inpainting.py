@@ -23,12 +23,10 @@ from fewlux.validation.blending import Blend
 from fewlux.validation.holding_back import is_regular, weigh_by_held_back
 
 # The check takes this many windows, with this side in all.
-TRIALS = {"fast": (2, 80), "balanced": (4, 96), "best": (6, 128)}
+TRIALS = {"fast": (2, 80), "balanced": (4, 96), "best": (4, 96)}
 TRIAL_FRAMES = 3
 # What is right for a photograph. The check moves away from it as far as its evidence goes.
 USUAL_WEIGHTS = {"network": 0.15, "patches": 0.85}
-# Below this share of the pixels the network beats quick patches. In colour it takes no longer than they do.
-SPARSE = 0.25
 # In a thinner image, a patch is mostly padding, and takes as long as if it were not.
 THINNEST = 4
 PERIODIC = "kriging", "lattice", "lattice_and_network"
@@ -70,7 +68,7 @@ class Inpainting:
         if prod(summary.outer) > 1 or summary.channels > MOST_COLOURS:
             return _fit_many_planes(summary, periodic[:1] or crops[: 1 * regular], job)
 
-        # At `fast` there is time for the network or for patches, and not for both.
+        # At `fast`, the network would take longer than all the rest.
         network = summary.prior or (None if job.effort == "fast" else Network())
         candidates = partial(Candidates, prior=network, summary=replace(summary, prior=None, crops=tuple))
         names = ["delaunay", "smooth", "network", *PERIODIC * bool(periodic)]
@@ -78,8 +76,6 @@ class Inpainting:
             usual = {"network" if network else "delaunay": 1.0}
         elif network is None and not regular and len(periodic) < len(crops):
             # On an ordinary scene, a check as light as `fast` allows would lose more by chance than it gains.
-            if summary.channels == 3 and summary.rate < SPARSE and not summary.noisy:
-                return _Blended(partial(candidates, prior=Network()), {"network": 1.0})
             return _Blended(candidates, {"patches": 1.0})
         else:
             names += ["patches", *["unfiltered"] * (summary.noisy and summary.noise_is_fitted)]

@@ -51,6 +51,18 @@ def test_blocks_at_given_positions_from_one_mat_file(run):
     assert recovered(run, f"{line} --one-based --column-major") == pytest.approx(image, abs=1e-3)
 
 
+@pytest.mark.parametrize(
+    "table", ["1,0\n0,0", "Row;Col\n1;0\n0;0", "column,row\n0,1\n0,0", "blocks\nn,x_blk,y_blk\n1,0,1\n2,0,0"]
+)
+def test_the_header_of_the_positions_says_which_are_rows(run, table):
+    random = np.random.default_rng(0)
+    image, matrix = random.random((6, 3)), random.random((12, 9))
+    np.savez("run.npz", y=[matrix @ block.ravel() for block in (image[3:], image[:3])], phi=matrix)
+    Path("at.csv").write_text(table)
+    line = "run.npz:y --shape 6x3 --patterns run.npz:phi --block 3 --positions at.csv"
+    assert recovered(run, line) == pytest.approx(image, abs=1e-3)
+
+
 def test_a_spectral_snapshot_may_have_its_mask_in_another_file(run, refused, colour):
     mask, cube = np.random.default_rng(0).random((20, 24)), colour[:20, :24].astype(float)
     exposure = sum(np.pad(mask * cube[..., band], [(0, 0), (2 * band, 4 - 2 * band)]) for band in range(3))

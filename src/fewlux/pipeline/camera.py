@@ -12,9 +12,10 @@ from fewlux.core.errors import InputError, naming
 from fewlux.core.files import FilePath
 from fewlux.io.arrays import read_array
 from fewlux.io.names import split_source
-from fewlux.io.tables import TABLES
+from fewlux.io.tables import TABLES, read_table
 
 ONLY_WITH = {"order": "rows", "binary": "rows", "block": "patterns", "positions": "block"}
+ROW_AND_COLUMN = r"(?i)(?<![a-z])(rows?|y)(?![a-z])", r"(?i)(?<![a-z])(col(umn)?s?|x)(?![a-z])"
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,22 @@ class Camera:
             np.moveaxis(matrix, -1, 0) if self.transposed else matrix,
             shape,
             block=block,
-            positions=None if self.positions is None else np.atleast_2d(self._indices(str(self.positions))),
+            positions=None if self.positions is None else self._positions(str(self.positions)),
             column_major=self.column_major,
         )
+
+    def _positions(self, source: str) -> np.ndarray:
+        """A header that names the rows and the columns says which is which."""
+        positions, (path, columns) = np.atleast_2d(self._indices(source)), split_source(source)
+        if path.suffix.lower() not in TABLES or columns is not None:
+            return positions
+        for names in reversed(read_table(path, decimal=self.decimal or ".").headers):
+            found = [
+                [at for at, name in enumerate(names) if re.search(axis, name)] for axis in ROW_AND_COLUMN
+            ]
+            if all(len(each) == 1 for each in found) and found[0] != found[1]:
+                return positions[:, np.ravel(found)]
+        return positions
 
     def _indices(self, source: str) -> np.ndarray:
         indices = read_array(source, decimal=self.decimal or ".").astype(float)

@@ -28,7 +28,7 @@ def test_the_shipped_graph_is_the_network_that_was_trained(noisy, architecture):
         ours = fewlux.Network().denoise(Noisy(planes, 0.01), Job())
     else:
         inputs = planes, np.float32(planes > 0.5), sigma[:1]
-        ours = fewlux.Network().inpaint(*inputs, 0, Job())
+        ours = fewlux.Network().inpaint(*inputs, 1, Job())
     with torch.no_grad():
         theirs = module(*(torch.tensor(each)[None] for each in inputs))[0].numpy()
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
@@ -48,7 +48,7 @@ def test_the_shipped_graph_for_renders_is_the_network_that_was_trained(noisy):
     }
     with torch.no_grad():
         theirs = module(*(torch.tensor(each)[None] for each in (radiance, *guides.values())))[0].numpy()
-    np.testing.assert_allclose(fewlux.Network().clean_render(radiance, guides, 0, Job()), theirs, atol=1e-3)
+    np.testing.assert_allclose(fewlux.Network().clean_render(radiance, guides, 1, Job()), theirs, atol=1e-3)
 
 
 def test_each_of_the_eight_turns_is_another_estimate_of_the_same(noisy, grey):

@@ -58,7 +58,7 @@ def test_the_inpainter_gains_on_another_such_image(tune, rate, sampled, score):
     truth, known = speckle(1), sampled((64, 192), 0.3)
     first = fewlux.inpaint(truth, known, method="delaunay", dtype="float32")[None]
     # The networks' own answers, with no other candidate blended in.
-    answers = (each.inpaint(first, known[None], 0 * first, 0, Job())[0] for each in (start, prior))
+    answers = (each.inpaint(first, known[None], 0 * first, 1, Job())[0] for each in (start, prior))
     before, after = (score(truth[~known], answer[~known]) for answer in answers)
     assert after > before + 0.05
     assert scores[-1] > scores[0]

@@ -19,6 +19,6 @@ def test_the_shipped_graph_is_the_network_that_was_trained_and_it_has_learnt():
     network = Upscaler()
     network.load_state_dict({name: torch.tensor(each) for name, each in shipped_weights("upscaler").items()})
     inputs = zip(samples.numpy(), sigma.numpy(), description.numpy(), strict=True)
-    shipped = np.array([Network().upscale(*each, 0, Job()) for each in inputs])
+    shipped = np.array([Network().upscale(*each, 1, Job()) for each in inputs])
     np.testing.assert_allclose(shipped, network(samples, sigma, description).detach(), atol=1e-4)
     assert np.mean((shipped - target)[:, 0] ** 2) < 0.8 * np.mean(target[:, 0] ** 2)

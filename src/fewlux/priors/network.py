@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any, ClassVar
@@ -17,7 +17,7 @@ from fewlux.core.files import FilePath
 from fewlux.core.job import Job
 from fewlux.core.noise_model import BANDS
 from fewlux.priors.base import Noisy
-from fewlux.tiling.plan import TILE_SIDE, TilePlan
+from fewlux.tiling.plan import TilePlan
 
 ARCHITECTURES = ("denoiser", "inpainter")
 # The networks halve the resolution three times.
@@ -26,6 +26,8 @@ HALO = 48
 MOST_SESSIONS = 8
 # The upscaler answers at this many places for each sample, along y and along x.
 FINENESS = 3
+# Each band's place once rows and columns have been swapped.
+SWAPPED_BANDS = np.arange(BANDS + 1).reshape(4, 4).T.ravel()[1:] - 1
 
 Weights = Mapping[str, np.ndarray]
 Maps = Mapping[str, np.ndarray]
@@ -54,20 +56,26 @@ def _open_session(architecture: str, weights: Weights, threads: int) -> Any:
     return onnxruntime.InferenceSession(SHIPPED / f"{architecture}.onnx", options, ["CPUExecutionProvider"])
 
 
-def _turned(planes: np.ndarray, turn: int) -> np.ndarray:
-    """One of the eight flips and quarter turns. Those that follow one another differ most."""
-    planes = planes[..., :: -1 if turn & 1 else 1, :: -1 if (turn ^ turn >> 2) & 1 else 1]
-    return planes.mT if (turn ^ turn >> 1) & 1 else planes
+def _swaps(turn: int) -> bool:
+    return bool((turn ^ turn >> 1) & 1)
 
 
-def _turned_back(planes: np.ndarray, turn: int) -> np.ndarray:
-    planes = planes.mT if (turn ^ turn >> 1) & 1 else planes
+def _mirrored(planes: np.ndarray, turn: int) -> np.ndarray:
     return planes[..., :: -1 if turn & 1 else 1, :: -1 if (turn ^ turn >> 2) & 1 else 1]
 
 
-def _padded(planes: np.ndarray) -> np.ndarray:
+def _turned(planes: np.ndarray, turn: int) -> np.ndarray:
+    """One of the eight flips and quarter turns. Those that follow one another differ most."""
+    return _mirrored(planes, turn).swapaxes(-1, -2) if _swaps(turn) else _mirrored(planes, turn)
+
+
+def _turned_back(planes: np.ndarray, turn: int) -> np.ndarray:
+    return _mirrored(planes.swapaxes(-1, -2) if _swaps(turn) else planes, turn)
+
+
+def padded(planes: np.ndarray) -> np.ndarray:
     """Three channels, of which the last may be zero."""
-    return np.concatenate([planes, np.zeros((3 - len(planes), *planes.shape[1:]), np.float32)])
+    return np.pad(planes, [(0, 3 - len(planes))] + [(0, 0)] * (planes.ndim - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,42 +113,64 @@ class Network:
                 _sessions[key] = _open_session(architecture, self.weights_of(architecture), threads)
             return _sessions[key]
 
-    def _run(self, architecture: str, maps: Maps, turn: int, job: Job, **rest: np.ndarray) -> np.ndarray:
-        """Three planes from ``(any, y, x)`` maps. A large frame goes in tiles, to bound the memory."""
-        shape = (3, *next(iter(maps.values())).shape[1:])
-        fineness = FINENESS if architecture == "upscaler" else 1
+    def _run(
+        self,
+        architecture: str,
+        maps: Maps,
+        turns: range,
+        job: Job,
+        told: Callable[[int], Maps] = lambda _: {},
+    ) -> np.ndarray:
+        """Three planes from ``(any, y, x)`` maps, in the mean over some `turns` of the image.
+
+        `told` gives the inputs that are not maps, for each turn.
+        """
+        height, width = next(iter(maps.values())).shape[1:]
+        margins = (0, 0), (0, -height % STRIDE), (0, -width % STRIDE)
+        if height % STRIDE or width % STRIDE:
+            maps = {name: np.pad(each, margins, "symmetric") for name, each in maps.items()}
+
+        total: Any = 0
+        for turn, part in zip(turns, job.quiet.steps(len(turns)), strict=True):
+            inputs = {name: _turned(each, turn) for name, each in maps.items()} | dict(told(turn))
+            inputs = {name: np.ascontiguousarray(each[None], np.float32) for name, each in inputs.items()}
+            planes = self._session(architecture, part.free_threads).run(None, inputs)[0][0]
+            total = total + _turned_back(planes, turn)
+        fineness = total.shape[1] // (height + margins[1][1])
+        return total[:, : fineness * height, : fineness * width] / len(turns)
+
+    def _in_tiles(self, architecture: str, maps: Maps, turns: range, job: Job, **told: Any) -> np.ndarray:
+        """A large frame goes in tiles, to bound the memory."""
+        first = next(iter(maps.values()))
+        plan = TilePlan((3, *first.shape[1:]))
+        if first[0].size <= (plan.side + 6 * HALO) ** 2:
+            return self._run(architecture, maps, turns, job, **told)
 
         def run(window: tuple[slice, ...], part: Job) -> np.ndarray:
-            height, width = (each.stop - each.start for each in window)
-            margins = (0, 0), (0, -height % STRIDE), (0, -width % STRIDE)
-            feeds = {
-                name: _turned(np.pad(each[:, *window], margins, "symmetric"), turn)
-                for name, each in maps.items()
-            }
-            feeds = {
-                name: np.ascontiguousarray(each[None], np.float32) for name, each in (feeds | rest).items()
-            }
-            planes = self._session(architecture, part.free_threads).run(None, feeds)[0][0]
-            return _turned_back(planes, turn)[:, : fineness * height, : fineness * width]
+            return self._run(
+                architecture, {name: each[:, *window] for name, each in maps.items()}, turns, part, **told
+            )
 
-        # The upscaler is given the samples of one tile, which are few.
-        if fineness > 1 or shape[1] * shape[2] <= (TILE_SIDE + 6 * HALO) ** 2:
-            return run((slice(0, shape[1]), slice(0, shape[2])), job)
-        out = np.empty(shape, np.float32)
-        TilePlan(shape).fill(out, run, HALO, job.quiet)
+        out = np.empty(plan.shape, np.float32)
+        plan.fill(out, run, HALO, job.quiet)
         return out
 
-    def denoise(self, noisy: Noisy, job: Job) -> np.ndarray:
+    def denoise(self, noisy: Noisy, job: Job, turns: int = 1) -> np.ndarray:
         """Principal components go through in threes, and frames one by one."""
         planes, clean = noisy.planes, np.empty(noisy.planes.shape, np.float32)
         sigma = np.broadcast_to(np.sqrt(noisy.variance, dtype=np.float32), planes.shape)
         spectrum = np.ones((len(planes), BANDS)) if noisy.spectrum is None else noisy.spectrum
-        if (noisy.turn ^ noisy.turn >> 1) & 1:
-            spectrum = spectrum[:, np.arange(BANDS + 1).reshape(4, 4).T.ravel()[1:] - 1]
 
         def denoise_frame(index: tuple[Any, ...]) -> None:
-            maps = {"noisy": _padded(planes[index]), "sigma": _padded(sigma[index])}
-            answer = self._run("denoiser", maps, noisy.turn, job, bands=_padded(spectrum[index[0]]))
+            maps = {"noisy": padded(planes[index]), "sigma": padded(sigma[index])}
+            bands = padded(spectrum[index[0]])
+            answer = self._in_tiles(
+                "denoiser",
+                maps,
+                range(noisy.turn, noisy.turn + turns),
+                job,
+                told=lambda turn: {"bands": bands[:, SWAPPED_BANDS] if _swaps(turn) else bands},
+            )
             # The networks have biases, and a flat plane would not come back quite flat.
             extremes = (choose(planes[index], axis=(1, 2), keepdims=True) for choose in (np.min, np.max))
             clean[index] = answer[: len(clean[index])].clip(*extremes)
@@ -148,17 +178,18 @@ class Network:
         job.run(denoise_frame, _frames(planes.shape))
         return clean
 
-    def _in_threes(self, architecture: str, colours: Maps, others: Maps, turn: int, job: Job) -> np.ndarray:
+    def _in_threes(self, architecture: str, colours: Maps, others: Maps, turns: int, job: Job) -> np.ndarray:
         """The answer for each channel of `colours`. The planes of `others` go whole with every three."""
-        out = np.empty(next(iter(colours.values())).shape, np.float32)
+        first = next(iter(colours.values()))
+        out = np.empty(first.shape, np.float32)
 
         def run_frame(index: tuple[Any, ...]) -> None:
             count = len(out[index])
             # One channel is taken as grey, and the second of two is repeated.
-            chosen = np.minimum(range(3), count - 1)
+            chosen = [0, count - 1, count - 1] if count < 3 else slice(None)
             maps = {name: np.broadcast_to(each, out.shape)[index][chosen] for name, each in colours.items()}
             maps |= {name: each[:, *index[1:]] for name, each in others.items()}
-            answer = self._run(architecture, maps, turn, job)
+            answer = self._in_tiles(architecture, maps, range(turns), job)
             out[index] = answer[:count]
             out[index][-1] = answer[count - 1 :].mean(axis=0)
 
@@ -166,24 +197,27 @@ class Network:
         return out
 
     def inpaint(
-        self, first: np.ndarray, known: np.ndarray, sigma: np.ndarray, turn: int, job: Job
+        self, first: np.ndarray, known: np.ndarray, sigma: np.ndarray, turns: int, job: Job
     ) -> np.ndarray:
         """Better ``(c, ..., y, x)`` planes than the `first` estimate. `sigma` is one plane, of the noise."""
-        return self._in_threes("inpainter", {"first": first, "known": known}, {"sigma": sigma}, turn, job)
+        return self._in_threes("inpainter", {"first": first, "known": known}, {"sigma": sigma}, turns, job)
 
-    def clean_render(self, radiance: np.ndarray, guides: Maps, turn: int, job: Job) -> np.ndarray:
+    def clean_render(self, radiance: np.ndarray, guides: Maps, turns: int, job: Job) -> np.ndarray:
         """Clean tones. `guides` are one plane of "counts", and three each of "albedo" and "geometry"."""
-        return self._in_threes("render-denoiser", {"radiance": radiance}, guides, turn, job)
+        return self._in_threes("render-denoiser", {"radiance": radiance}, guides, turns, job)
 
     def upscale(
-        self, samples: np.ndarray, sigma: np.ndarray, description: np.ndarray, turn: int, job: Job
+        self, samples: np.ndarray, sigma: np.ndarray, description: np.ndarray, turns: int, job: Job
     ) -> np.ndarray:
-        """What the linear estimate with these `samples` lacks, on a grid that is `FINENESS` times as fine."""
+        """What the linear estimate with these `samples` lacks, on a grid that is `FINENESS` times as fine.
+
+        They are the samples of one tile, which are few.
+        """
         detail = np.empty((*samples.shape[:-2], *np.multiply(FINENESS, samples.shape[-2:])), np.float32)
 
         def upscale_frame(index: tuple[Any, ...]) -> None:
-            maps = {"samples": _padded(samples[index]), "sigma": _padded(sigma[index])}
-            answer = self._run("upscaler", maps, turn, job, description=description)
+            maps = {"samples": padded(samples[index]), "sigma": padded(sigma[index])}
+            answer = self._run("upscaler", maps, range(turns), job, lambda _: {"description": description})
             detail[index] = answer[: len(detail[index])]
 
         job.run(upscale_frame, _frames(samples.shape))

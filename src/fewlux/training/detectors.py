@@ -65,7 +65,7 @@ def readout(random: Generator, *images: np.ndarray) -> list[np.ndarray]:
         taps, axis = taps[:: random.choice([-1, 1])] / taps.sum(), random.integers(1, 3)
         origin = -4 if taps[0] > taps[-1] else 3
         return [ndimage.convolve1d(image, taps, axis, origin=origin) for image in images]
-    width = log_uniform(random, 0.35, 1.3)
+    width = log_uniform(random, 0.35, 1.5)
     widths = (
         (0, width, width)
         if random.random() < 0.65
@@ -83,14 +83,15 @@ def line_offsets(random: Generator, shape: tuple[int, ...]) -> np.ndarray:
 def correlate(
     random: Generator, clean: np.ndarray, noisy: np.ndarray, with_signal: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Both after a `readout`, which may leave the signal alone; with some white noise, and line offsets."""
+    """Both after a `readout`, which may leave the signal alone; often with white noise, or line offsets."""
     spread, blurred, noise = readout(random, noisy, clean, noisy - clean)
     if with_signal or random.random() < 0.5:
         clean, noisy = blurred, spread
     elif random.random() < 0.75:
         noisy = clean + noise
     level = (noisy - clean).std()
-    noisy = noisy + level * log_uniform(random, 0.02, 0.6) * random.standard_normal(clean.shape)
+    if random.random() < 0.7:
+        noisy = noisy + level * log_uniform(random, 0.01, 0.6) * random.standard_normal(clean.shape)
     if random.random() < 0.25:
         noisy = noisy + level * log_uniform(random, 0.1, 1) * line_offsets(random, clean.shape)
     return clean, noisy

@@ -8,6 +8,7 @@ from fewlux.core.noise_model import NoiseModel
 from fewlux.noise.bands import band_powers
 from fewlux.noise.variance import variance_map
 from fewlux.priors.interpolation import interpolate, share_brightness
+from fewlux.priors.network import padded
 from fewlux.training import detectors
 from fewlux.training.crops import Crops
 from fewlux.training.masks import draw_mask
@@ -17,10 +18,6 @@ from fewlux.training.scenes import log_uniform
 
 def _three(planes: np.ndarray) -> np.ndarray:
     return np.broadcast_to(planes, (3, *planes.shape[1:]))
-
-
-def _padded(planes: np.ndarray) -> np.ndarray:
-    return np.concatenate([planes, np.zeros((3 - len(planes), *planes.shape[1:]), planes.dtype)])
 
 
 def sampled(values: np.ndarray, known: np.ndarray, sigma: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -88,5 +85,5 @@ def denoising_example(random: Generator, crops: Crops) -> Example:
     if not exact:
         bands = band_powers((noisy - clean) / sigma)
         bands *= random.lognormal(0, 0.1, bands.shape)
-    weight = _padded(np.ones_like(clean))
-    return _padded(noisy), _padded(sigma), _padded(bands), _padded(clean), weight, 0.012
+    weight = padded(np.ones_like(clean))
+    return padded(noisy), padded(sigma), padded(bands), padded(clean), weight, 0.012

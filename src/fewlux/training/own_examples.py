@@ -9,6 +9,7 @@ from numpy.random import Generator
 from fewlux.core.channels import principal_axes, rotate
 from fewlux.core.errors import InputError
 from fewlux.core.noise_model import BANDS
+from fewlux.priors.network import SWAPPED_BANDS, padded
 from fewlux.training.crops import SIDE, Crops, cut, turned
 from fewlux.training.examples import denoising_example, inpainting_example, sampled
 from fewlux.training.masks import scattered
@@ -18,8 +19,6 @@ from fewlux.validation.holding_back import hold_back
 # Clean images are scored with this share of their pixels, or with noise of this share of their range.
 SCORED_RATE, SCORED_NOISE = 0.2, 0.1
 LEAST_SAMPLES, MOST_TRIES = 16, 1000
-# Each band's place once rows and columns have been swapped.
-SWAPPED_BANDS = np.arange(BANDS + 1).reshape(4, 4).T.ravel()[1:] - 1
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,6 @@ class _Untinted(Crops):
 def _as_colours(planes: np.ndarray) -> np.ndarray:
     """The second of two channels is repeated, as it is when the network runs."""
     return planes[[0, 1, 1]] if len(planes) == 2 else planes
-
-
-def _as_components(*arrays: np.ndarray) -> list[np.ndarray]:
-    """Each with three channels, of which the last may be zero."""
-    return [np.pad(each, [(0, 3 - len(each))] + [(0, 0)] * (each.ndim - 1)) for each in arrays]
 
 
 def _predicting(crop: np.ndarray, given: np.ndarray, wanted: np.ndarray) -> Example:
@@ -100,7 +94,7 @@ def to_score_denoising(random: Generator, piece: Piece) -> Example:
     axes = axes * np.where(axes.sum(axis=1, keepdims=True) < 0, -1, 1).astype(np.float32)
     clean = rotate(axes, np.ascontiguousarray(cut(random, piece.planes)))
     sigma, white = np.full_like(clean, SCORED_NOISE), np.ones((len(clean), BANDS))
-    return *_as_components(random.normal(clean, sigma), sigma, white, clean, np.ones_like(clean)), 0.0
+    return *map(padded, (random.normal(clean, sigma), sigma, white, clean, np.ones_like(clean))), 0.0
 
 
 def from_pair(random: Generator, piece: Piece) -> Example:
@@ -110,7 +104,7 @@ def from_pair(random: Generator, piece: Piece) -> Example:
     if random.random() < 0.5:
         crop, spectrum = crop.mT, spectrum[:, SWAPPED_BANDS]
     noisy, sigma, second = crop
-    return *_as_components(noisy, sigma, spectrum, np.nan_to_num(second), np.isfinite(second)), 1e-8
+    return *map(padded, (noisy, sigma, spectrum, np.nan_to_num(second), np.isfinite(second))), 1e-8
 
 
 def draw_example(make: Maker, pieces: Sequence[Piece], random: Generator) -> Example:

@@ -12,13 +12,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from fewlux.core.channels import principal_axes, rotate
-from fewlux.priors.network import FINENESS
+from fewlux.priors.network import FINENESS, padded
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import Degradation, Profile, cubic
 from fewlux.solvers.enlarging import FREQUENCIES, cubic_matrices, linear_estimate
 from fewlux.training import detectors
 from fewlux.training.crops import Crops
-from fewlux.training.examples import _padded
 from fewlux.training.networks import ResidualBlock, _convolution, _silent, local_mean
 from fewlux.training.optimising import Example
 from fewlux.training.scenes import log_uniform
@@ -31,9 +30,9 @@ SCALES = {1.25: 0.03, 1.5: 0.05, 2: 0.38, 2.5: 0.04, 3: 0.34, 4: 0.16}
 BLURS = {None: 0.13, 0: 0.07, 0.3: 0.07, 0.4: 0.17, 0.5: 0.17, 0.56: 0.17, 0.66: 0.08, 0.8: 0.11, 1.1: 0.03}
 # How often an image was shrunk by each filter, when nobody says which. "point" is one with no antialiasing.
 RESIZES = {
-    "cubic": 0.38,
+    "cubic": 0.35,
     "lanczos": 0.11,
-    "box": 0.12,
+    "box": 0.15,
     "lens": 0.09,
     "point cubic": 0.12,
     "point lanczos": 0.1,
@@ -117,6 +116,14 @@ def _clean(random: Generator, crops: Crops, side: int) -> np.ndarray:
     return gaussian_filter(crop, random.uniform(0.3, 0.7), axes=(1, 2)) if random.random() < 0.2 else crop
 
 
+def _pixel_art(random: Generator, crops: Crops, sensing: Downsampling) -> tuple[np.ndarray, np.ndarray]:
+    """A picture in a few flat colours whose samples are squares, and those samples."""
+    step, levels = random.integers(1, 5), random.integers(1, 8)
+    art = np.round(_clean(random, crops, step * SIDE)[:, ::step, ::step] * levels) / np.float32(levels)
+    nearest = np.abs(np.arange(sensing.shape[0])[:, None] - sensing.centres[0]).argmin(axis=1)
+    return art[:, nearest][:, :, nearest], art
+
+
 def _noise_level(random: Generator, shape: tuple[int, ...], apart: bool) -> np.ndarray:
     """None, that of rounding to 8 bits, or more, which channels that are kept `apart` need not share."""
     level = random.choice([0, 0.29, log_uniform(random, 0.7, 25)], p=[0.28, 0.42, 0.3]) / 255
@@ -136,6 +143,8 @@ def upscaling_example(random: Generator, crops: Crops) -> Example:
         *point, name = _one_of(random, RESIZES).split()
         shrinking = _filter(name, 1 if point else scale).matrix(sensing.centres[0], sensing.shape[0])
     small = shrinking.astype(np.float32) @ clean @ shrinking.T.astype(np.float32)
+    if guessed and random.random() < 0.03:
+        clean, small = _pixel_art(random, crops, sensing)
     apart = random.random() < 0.07
     sigma = _noise_level(random, small.shape, apart)
     small += sigma * random.standard_normal(small.shape, np.float32)
@@ -148,6 +157,6 @@ def upscaling_example(random: Generator, crops: Crops) -> Example:
     linear = linear_estimate(small, sensing, scale, float(np.median(sigma)), guessed)
     matrix = _to_answer(sensing, scale)
     target = matrix @ (clean - linear.large) @ matrix.T
-    weight = _padded(np.ones((len(clean), 1, 1)))
+    weight = padded(np.ones((len(clean), 1, 1)))
     floor = 6e-5 * target[0].size
-    return _padded(linear.samples), _padded(sigma), linear.description, _padded(target), weight, floor
+    return padded(linear.samples), padded(sigma), linear.description, padded(target), weight, floor

@@ -33,10 +33,7 @@ def by_network(network: Network, seen: Observation, linear: np.ndarray, turns: i
         variance = interpolate(np.where(seen.known, seen.variance, 0), seen.known, job.quiet)
         sigma = np.sqrt((variance * np.square(gains)).mean(axis=0, keepdims=True))
 
-    estimates = (
-        network.inpaint(first, seen.known, sigma, turn, part) for turn, part in enumerate(job.steps(turns))
-    )
-    estimate = sum(estimates, np.float32(0)) / (turns * gains)
+    estimate = network.inpaint(first, seen.known, sigma, turns, job) / gains
     # A flat channel, as an opaque alpha is, takes no detail from the others.
     estimate = np.where(contrasts > 0, estimate, linear)
     return np.where(seen.variance == 0, seen.values, estimate)
@@ -81,10 +78,10 @@ class Candidates:
         return refined(summary, self.network, self.seen, self.job)
 
     @cached_property
-    def unfiltered(self) -> np.ndarray:
-        """The patches' estimate with the samples taken as exact, in case detail was mistaken for noise."""
+    def unfiltered(self) -> "Candidates":
+        """The same with the samples taken as exact, in case detail was mistaken for noise."""
         exact = Observation(self.seen.values, np.where(self.seen.known, np.float32(0), np.inf))
-        return replace(self, seen=exact, job=self.job.quiet).patches
+        return replace(self, seen=exact, job=self.job.quiet)
 
     @cached_property
     def _kriged(self) -> tuple[np.ndarray, np.ndarray]:

@@ -113,11 +113,8 @@ class _NetworkAndGroups:
         with_groups = self.with_groups and is_white and job.effort != "fast"
         # A thin image is padded to many times its size, so it gets no more turns for being alone.
         turns = TURNS[job.effort][not (with_groups or self.is_thin)]
-        *passes, grouping = job.split(*[1] * turns, 4 * with_groups)
-        estimates = (
-            self.network.denoise(replace(noisy, turn=turn), part) for turn, part in enumerate(passes)
-        )
-        estimate = sum(estimates, np.zeros_like(noisy.planes)) / turns
+        passing, grouping = job.split(turns, 4 * with_groups)
+        estimate = self.network.denoise(noisy, passing, turns)
         if not with_groups:
             return estimate
         from fewlux.priors.wnnm import improved

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from math import prod
+from operator import attrgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -30,6 +31,8 @@ USUAL_WEIGHTS = {"network": 0.15, "patches": 0.85}
 # In a thinner image, a patch is mostly padding, and takes as long as if it were not.
 THINNEST = 4
 PERIODIC = "kriging", "lattice", "lattice_and_network"
+# These have most to lose if detail was taken for noise.
+SHARPEST = "patches", "kriging", "lattice_and_network"
 # A user's function gets this many turns, with a sigma that falls between these.
 FUNCTION_TURNS = {"fast": 8, "balanced": 20, "best": 40}
 FIRST_SIGMA, LAST_SIGMA = 0.15, 0.015
@@ -78,7 +81,9 @@ class Inpainting:
             # On an ordinary scene, a check as light as `fast` allows would lose more by chance than it gains.
             return _Blended(candidates, {"patches": 1.0})
         else:
-            names += ["patches", *["unfiltered"] * (summary.noisy and summary.noise_is_fitted)]
+            names += ["patches"]
+            if summary.noisy and summary.noise_is_fitted:
+                names += [f"unfiltered.{name}" for name in names if name in SHARPEST]
             usual = USUAL_WEIGHTS if network else {"patches": 1.0}
         names = [name for name in names if network or "network" not in name]
         trials = periodic[:1] or list(_windows(crops, job.effort))
@@ -136,7 +141,7 @@ def _estimates(
 ) -> list[np.ndarray]:
     """In a trial, the usual passes stand for the best."""
     candidates = candidates_of(trial, job=replace(job, effort="fast" if job.effort == "fast" else "balanced"))
-    return [getattr(candidates, name) for name in names]
+    return [attrgetter(name)(candidates) for name in names]
 
 
 @dataclass(frozen=True)
@@ -149,10 +154,11 @@ class _Blended:
 
     def _blend(self, observation: Observation, job: Job) -> np.ndarray:
         candidates = self.candidates_of(observation, job=job)
-        shares = (np.float32(weight) * getattr(candidates, name) for name, weight in self.weights.items())
+        shares = (np.float32(weight) * attrgetter(name)(candidates) for name, weight in self.weights.items())
         estimate = sum(shares, np.zeros_like(observation.values))
         # A lattice goes on across a gap, and nothing else does.
-        return estimate if self.weights.keys() & PERIODIC else faded(estimate, observation.known)
+        repeats = any(name.endswith(PERIODIC) for name in self.weights)
+        return estimate if repeats else faded(estimate, observation.known)
 
 
 def _by_function(prior: Prior, observation: Observation, job: Job) -> np.ndarray:

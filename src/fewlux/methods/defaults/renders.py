@@ -66,5 +66,4 @@ def clean_render(network: Network | None, observation: Observation, job: Job) ->
     linear = interpolated(observation, job.quiet).clip(0, BRIGHTEST)
     albedo, normal = albedo_and_normal(observation.guides, linear.shape[1:])
     guides = {"counts": precisions(observation).mean(0, keepdims=True), "albedo": albedo, "geometry": normal}
-    tones = (network.clean_render(linear, guides, turn, part) for turn, part in enumerate(job.steps(turns)))
-    return _with_light_of(linear, expand(sum(tones, np.zeros_like(linear)) / turns))
+    return _with_light_of(linear, expand(network.clean_render(linear, guides, turns, job)))

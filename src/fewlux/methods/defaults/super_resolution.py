@@ -111,10 +111,8 @@ def _by_network(guessed: bool, kept: float, problem: Decimated, job: Job) -> np.
 
 def _network_estimate(guessed: bool, problem: Decimated, job: Job) -> np.ndarray:
     linear = linear_estimate(problem.small, problem.sensing, problem.scale, problem.noise, guessed)
-    upscale = partial(Network().upscale, linear.samples, problem.sigma, linear.description)
-    views = VIEWS[job.effort]
-    detail = sum(upscale(turn, part) for turn, part in enumerate(job.steps(views)))
-    large = linear.large + enlarge(np.asarray(detail), problem.sensing, problem.scale, FINENESS) / views
+    detail = Network().upscale(linear.samples, problem.sigma, linear.description, VIEWS[job.effort], job)
+    large = linear.large + enlarge(detail, problem.sensing, problem.scale, FINENESS)
     return hedged_if_aliased(large, problem) if guessed else problem.fitted(large, NETWORK_ERROR)
 
 

@@ -42,8 +42,8 @@ def _stuck_in(padded: np.ndarray, model: NoiseModel) -> np.ndarray:
     near = padded[*(each[:, None] for each in frame), y[:, None] + 1 + _DOWN, x[:, None] + 1 + _ACROSS]
     values = centre[*frame, y, x]
 
-    # A sample with few neighbours is judged against the image's whole range.
-    lonely = np.count_nonzero(~np.isnan(near), axis=1) < 3
+    # A sample that is not ringed by others may be a peak, so it is judged against the whole range.
+    lonely = np.count_nonzero(~np.isnan(near), axis=1) < 5
     near[lonely] = 0, 1, 0, 1, 0, 1, 0, 1
     near = np.where(np.isnan(near), np.nanmedian(near, axis=1, keepdims=True), near) if len(near) else near
     # From here on the suspect is the high one, and its highest neighbour may be stuck too.

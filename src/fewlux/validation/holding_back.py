@@ -135,8 +135,10 @@ def _weights(errors: np.ndarray, usual: np.ndarray, repeats: int) -> np.ndarray:
     """The best weights, drawn toward the `usual` ones by as much as their gain could be chance."""
     products = errors @ errors.T
     best = best_weights(products)
-    gains = np.square(usual @ errors) - np.square(best @ errors)
-    trust = 1 - CHANCE * repeats * np.square(gains).sum() / max(gains.sum() ** 2, 1e-300)
+    left, change = best @ errors, (usual - best) @ errors
+    # The gain is the square of the change, which is no matter of chance, and its product with what is left.
+    gain, luck = change @ (change + 2 * left), 2 * change * left
+    trust = 1 - CHANCE * repeats * (luck @ luck) / max(gain**2, 1e-300)
     if trust <= 0:
         return usual
     # Weights near these, of which none is too small to be worth its time.

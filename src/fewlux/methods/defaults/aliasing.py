@@ -51,7 +51,10 @@ def hedged_if_aliased(large: np.ndarray, problem: Decimated) -> np.ndarray:
     points = Downsampling.at(Degradation(problem.scale, 0), problem.sensing.shape, *problem.sensing.centres)
     sharp, blurred = (each.forward(large).reshape(problem.small.shape) for each in (points, problem.sensing))
     blur, left = blurred[0] - sharp[0], problem.small - sharp
-    undone = np.vdot(left[0], blur) / max(np.vdot(blur, blur), 1e-12)
+    # A wild value must not speak for the whole.
+    power = ndimage.uniform_filter(blur**2, BLOCK + 1, axes=(-2, -1))
+    witness = blur / (1 + np.square(power / (10 * np.quantile(power, 0.9) + 1e-12)))
+    undone = np.vdot(left[0], witness) / max(np.vdot(blur, witness), 1e-12)
     share = float(np.interp(undone, UNDONE, (1, 0)))
     if not share:
         return large

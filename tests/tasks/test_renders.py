@@ -142,6 +142,16 @@ def test_a_guide_brings_back_texture_that_the_samples_miss(light, sampled, score
     assert np.array_equal(guided[known], scene[known])
 
 
+def test_a_colour_guide_does_not_print_its_texture_on_a_depth_map(colour):
+    y, x = np.indices(colour.shape[:2])
+    near = np.hypot(y - 45, x - 50) < 28
+    depth = np.where(near, 2.0, 5 + y / 50)
+    guide = colour * np.where(near, 1, 0.5)[..., None]
+    for known in np.random.default_rng(0).random((3, *depth.shape)) < 0.3:
+        plain, guided = (np.std(fewlux.inpaint(depth, known, guides=each) - depth) for each in (None, guide))
+        assert guided < 1.012 * plain
+
+
 def test_a_useless_guide_does_little_harm(colour, sampled, score):
     known, useless = sampled(colour.shape[:2], 0.2), np.random.default_rng(2).random(colour.shape)
     plain = score(colour, fewlux.inpaint(colour, known, effort="fast"))

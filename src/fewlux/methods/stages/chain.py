@@ -11,6 +11,9 @@ from fewlux.core.observation import Apply, Observation
 from fewlux.validation.blending import Blend
 from fewlux.validation.holding_back import weigh_by_held_back
 
+# Texture in a guide can cost several dB, and a few held-back samples on edges may not show it.
+USUAL_WEIGHTS = {"guided": 0.4, "unguided": 0.6}
+
 
 def with_stages(apply: Apply, observation: Observation, job: Job) -> np.ndarray:
     """`apply`, inside the stages that `observation` calls for."""
@@ -35,7 +38,7 @@ def guided_if_that_helps(apply: Apply, crops: Sequence[Observation], job: Job) -
     def estimates(trial: Observation, part: Job) -> list[np.ndarray]:
         return [each(trial, replace(part, effort="fast")) for each in candidates.values()]
 
-    return Blend(candidates, weigh_by_held_back(estimates, list(candidates), crops, {"guided": 1.0}, job))
+    return Blend(candidates, weigh_by_held_back(estimates, list(candidates), crops, USUAL_WEIGHTS, job))
 
 
 def as_method_sees(observation: Observation, job: Job) -> Observation:

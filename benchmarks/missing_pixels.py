@@ -8,7 +8,6 @@ from skimage.draw import circle_perimeter, disk, line, polygon
 
 import fewlux
 
-EFFORTS = ("fast", "balanced", "best")
 TABLE_3_RATES = (0.8, 0.5, 0.3, 0.2)
 # Published: the paper's method, PLE and Delaunay.
 TABLE_3 = {
@@ -67,13 +66,11 @@ def against_rate():
     )
 
 
-def against_fsr():
-    pictures, rows = images("kodak"), []
-    for rate in (0.1, 0.2, 0.5):
-        peer = float(np.mean([fsr_score(name, image, rate) for name, image in pictures.items()]))
-        ours = [mean_score(pictures, rate, effort=effort) for effort in EFFORTS]
-        rows.append([f"{rate:.0%}", peer, *(f"{value:.2f} ({value - peer:+.2f})" for value in ours)])
-    return table(["kept", "FSR fast", *EFFORTS], rows)
+def fsr():
+    """The peer alone, which takes twenty minutes."""
+    pictures, rates = images("kodak").items(), (0.1, 0.2, 0.5)
+    scores = [float(np.mean([fsr_score(*picture, rate) for picture in pictures])) for rate in rates]
+    return table(["kept", *(f"{rate:.0%}" for rate in rates)], [["FSR fast", *scores]])
 
 
 def drawing(seed):
@@ -120,4 +117,4 @@ def uncertainty():
 
 
 if __name__ == "__main__":
-    main(paper_table, against_rate, against_fsr, extending, uncertainty)
+    main(paper_table, against_rate, fsr, extending, uncertainty)

@@ -48,7 +48,13 @@ def test_the_shipped_graph_for_renders_is_the_network_that_was_trained(noisy):
     }
     with torch.no_grad():
         theirs = module(*(torch.tensor(each)[None] for each in (radiance, *guides.values())))[0].numpy()
-    np.testing.assert_allclose(fewlux.Network().clean_render(radiance, guides, 1, Job()), theirs, atol=1e-3)
+    ours, quick = (
+        fewlux.Network().clean_render(radiance, guides, 1, Job(effort=effort))
+        for effort in ("balanced", "fast")
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+    # Eight bits round, but by far less than the noise that is removed.
+    assert np.std(quick - theirs) < 0.2 * np.std(np.log1p(np.sqrt(radiance)) - theirs)
 
 
 def test_each_of_the_eight_turns_is_another_estimate_of_the_same(noisy, grey):

@@ -20,6 +20,8 @@ from fewlux.priors.base import Noisy
 from fewlux.tiling.plan import TilePlan
 
 ARCHITECTURES = ("denoiser", "inpainter")
+# A graph that holds its weights and works on integers. It takes half the time, for a quarter of a dB.
+IN_EIGHT_BITS = "render-denoiser-fast"
 # The networks halve the resolution three times.
 STRIDE = 8
 HALO = 48
@@ -110,7 +112,8 @@ class Network:
             if key not in _sessions:
                 for old in [each for each in _sessions if each[-1] == key[-1]][: 1 - MOST_SESSIONS]:
                     del _sessions[old]
-                _sessions[key] = _open_session(architecture, self.weights_of(architecture), threads)
+                weights = {} if architecture == IN_EIGHT_BITS else self.weights_of(architecture)
+                _sessions[key] = _open_session(architecture, weights, threads)
             return _sessions[key]
 
     def _run(
@@ -204,7 +207,8 @@ class Network:
 
     def clean_render(self, radiance: np.ndarray, guides: Maps, turns: int, job: Job) -> np.ndarray:
         """Clean tones. `guides` are one plane of "counts", and three each of "albedo" and "geometry"."""
-        return self._in_threes("render-denoiser", {"radiance": radiance}, guides, turns, job)
+        graph = IN_EIGHT_BITS if job.effort == "fast" else "render-denoiser"
+        return self._in_threes(graph, {"radiance": radiance}, guides, turns, job)
 
     def upscale(
         self, samples: np.ndarray, sigma: np.ndarray, description: np.ndarray, turns: int, job: Job

@@ -17,11 +17,11 @@ from fewlux.tasks.tile import Tile
 def _find(image: ArrayLike, known: ArrayLike | None, missing: ArrayLike | None, axes: str | None) -> Result:
     planes, axes = checked_lazily(image, axes)
     inputs, first_pass = gather(image, axes, known=known, missing=missing), FirstPass(planes.shape, None)
-    with start_job(threads=1):
+    with start_job(threads=1) as job:
         statistics, crops = first_pass.settle(
             [first_pass.look(inputs, block) for block in first_pass.blocks()]
         )
-        return findings(statistics, [Tile.of_crop(crop, statistics) for crop in crops])
+        return findings(statistics, [Tile.of_crop(crop, statistics) for crop in crops], job)
 
 
 @labelled

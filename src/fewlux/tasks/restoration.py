@@ -112,7 +112,7 @@ class Restoration(LocalTask):
             )
         crops = [Tile.of_crop(part, statistics) for part in parts]
         fitting, calibrating = job.split(1, 9 * self.with_uncertainty)
-        found = findings(statistics, crops)
+        found = findings(statistics, crops, job.quiet)
         if self.first_pass.is_blind and statistics.radiance and statistics.relative:
             from fewlux.methods.defaults.renders import clean_render
 
@@ -159,13 +159,13 @@ def _restore(tile: Tile, settled: Settled, window: Window, dtype: np.dtype, job:
     return TileResult(planes, (deviations[kept] * tile.statistics.units.scale).astype(np.float32), totals)
 
 
-def findings(statistics: ImageStatistics, crops: Sequence[Tile]) -> Result:
+def findings(statistics: ImageStatistics, crops: Sequence[Tile], job: Job) -> Result:
     """The noise that was assumed, as a result with no image yet."""
     model, mapped = statistics.noise, statistics.relative or (statistics.factors != 1).any()
     if not (mapped or model.gain.any()) or not crops:
         level = np.sqrt(np.mean(np.square(model.read_noise * statistics.factors[:, 1])))
     elif statistics.relative:
-        variances = [sample_variance(crop.observation) for crop in crops[:CROPS_FOR_A_LEVEL]]
+        variances = job.map(lambda crop: sample_variance(crop.observation), crops[:CROPS_FOR_A_LEVEL])
         variance = np.concatenate([each[np.isfinite(each)] for each in variances]).mean(dtype=float)
         level = np.sqrt(variance) * statistics.units.scale
     else:

@@ -63,7 +63,7 @@ class Upscaling(PixelTask):
         crops = [Tile.of_crop(part, statistics) for part in parts]
         summary = replace(self.summary(statistics, crops, self.prior, job), degradation=self.degradation)
         upscale = self.method.fit(replace(summary, crops=lambda: map(self._in_tones, crops)), job)
-        found = findings(statistics, crops)
+        found = findings(statistics, crops, job.quiet)
         level = max(found.noise, self.rounding) if statistics.fitted else np.hypot(found.noise, self.rounding)
         return Settled(statistics, upscale, replace(found, noise=float(level)))
 

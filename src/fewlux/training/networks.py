@@ -71,7 +71,9 @@ class UNet(nn.Module):
         fine, middle, coarse = WIDTHS
         gates = 4 * inputs * gated
         stages = zip((fine, middle, coarse, middle, fine), (gates, 0, 0, 0, gates), depths, strict=True)
-        self.head = _convolution(4 * inputs, fine)
+        # Gates need the input in cells of 2x2. Without them, a head that strides spares that slow shuffle.
+        self.cells = nn.PixelUnshuffle(2) if gated else nn.Identity()
+        self.head = _convolution(4 * inputs, fine) if gated else _convolution(inputs, fine, 6, 2)
         self.stages = nn.ModuleList(
             nn.ModuleList(ResidualBlock(width, gates) for _ in range(depth)) for width, gates, depth in stages
         )
@@ -81,7 +83,7 @@ class UNet(nn.Module):
 
     def forward(self, planes: Tensor, bias: Tensor | None = None) -> Tensor:
         """`bias` is added to the first features, to tell the network what holds for the whole image."""
-        given = functional.pixel_unshuffle(planes, 2)
+        given = self.cells(planes)
         if torch.is_autocast_enabled("cpu"):
             given = given.to(torch.bfloat16, memory_format=torch.channels_last)
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import typer
 from PIL import Image
+from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 
 from fewlux.core.archive import save_archive
@@ -79,6 +80,7 @@ def remake(
 ) -> None:
     """Train a network on one core, and write NAME.npz. A stopped run goes on from NAME.pt."""
     torch.set_num_threads(1)
+    threadpool_limits(1)
     torch.manual_seed(0)
     recipe, random = RECIPES[name], np.random.default_rng(0)
     photos, scans = (

@@ -11,7 +11,7 @@ from fewlux.priors.interpolation import interpolated
 from fewlux.priors.network import Network
 
 # How many ways the network sees the image turned.
-TURNS = {"fast": 1, "balanced": 2, "best": 8}
+TURNS = {"fast": 1, "balanced": 1, "best": 8}
 # Light is conserved over this many cells of this side.
 CELLS, CELL = 7, 8
 ROUNDS = 2

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.ndimage import convolve, gaussian_filter
-from skimage.data import camera
+from skimage.data import camera, coffee
 
 import fewlux
 from fewlux.tiling import plan as tiles
@@ -17,6 +17,25 @@ def degraded(image):
 
 def resized(image, side, kind=Image.BICUBIC):
     return np.asarray(Image.fromarray(image).resize((side, side), kind))
+
+
+@pytest.mark.parametrize("wild", [-3.4e38, 1e12])
+def test_a_wild_value_leaves_the_opposite_corner_alone(wild, psnr):
+    truth = camera()[200:328, 200:328]
+    small = truth.reshape(64, 2, 64, 2).mean(axis=(1, 3), dtype=np.float32)
+    spoilt = small.copy()
+    spoilt[3, 3] = wild
+    expected, found = (psnr(truth[64:, 64:], fewlux.upscale(each, 2)[64:, 64:]) for each in (small, spoilt))
+    assert found > expected - 0.1
+
+
+def test_pixel_art_keeps_to_its_pixels_better_than_a_cubic_does(psnr):
+    art = coffee()[100:292:6, 200:392:6] // 52 * 63
+    ours, cubic = (
+        each.reshape(32, 4, 32, 4, 3).mean(axis=(1, 3))
+        for each in (fewlux.upscale(art, 4), resized(art, 128))
+    )
+    assert psnr(art, ours) > psnr(art, cubic) + 0.75
 
 
 @pytest.mark.parametrize("method", METHODS[:3])

@@ -13,21 +13,12 @@ from fewlux.core.observation import Observation
 from fewlux.methods.base import Summary
 from fewlux.methods.decimated import Decimated, Upscale
 from fewlux.noise.bands import BLOCK, TRANSFORM, to_blocks
-from fewlux.sensing.downsampling import Downsampling
-from fewlux.sensing.footprints import Degradation
 
 # The hedge at the least, where the image does not say, and at the most.
 LEAST, USUAL, MOST = 0.1, 0.2, 0.8
 # The best hedge, fitted to the log of the finest band's power over a middle one's on five kinds of resize.
 AT_NO_FALL, SLOPE = 0.77, 0.55
 PEAK_ROOM = 3.0
-# Of a resize's blur, the network undoes less than the first share in images with no antialiasing, and more
-# than the second in those with it.
-UNDONE = 0.65, 0.85
-# With no antialiasing, this much of its detail is kept.
-DETAIL_KEPT = 0.6
-# Aliasing passes for noise, so only noise well past this level is then removed.
-ALIASING = 0.03
 
 
 def hedged(upscale: Upscale, summary: Summary) -> Upscale:
@@ -40,27 +31,6 @@ def hedged(upscale: Upscale, summary: Summary) -> Upscale:
 def _blended(upscale: Upscale, plain: float, problem: Decimated, job: Job) -> np.ndarray:
     large = upscale(problem, job)
     return without_ringing(large + np.float32(plain) * (problem.interpolated() - large), problem)
-
-
-def hedged_if_aliased(large: np.ndarray, problem: Decimated) -> np.ndarray:
-    """The network's `large` planes, moved towards interpolation if they show no antialiasing as a whole.
-
-    The network judges each place alone, and takes some soft ones for blurred. The blur that best turns its
-    answer back into the samples pools those judgements.
-    """
-    points = Downsampling.at(Degradation(problem.scale, 0), problem.sensing.shape, *problem.sensing.centres)
-    sharp, blurred = (each.forward(large).reshape(problem.small.shape) for each in (points, problem.sensing))
-    blur, left = blurred[0] - sharp[0], problem.small - sharp
-    # A wild value must not speak for the whole.
-    power = ndimage.uniform_filter(blur**2, BLOCK + 1, axes=(-2, -1))
-    witness = blur / (1 + np.square(power / (10 * np.quantile(power, 0.9) + 1e-12)))
-    undone = np.vdot(left[0], witness) / max(np.vdot(blur, witness), 1e-12)
-    share = float(np.interp(undone, UNDONE, (1, 0)))
-    if not share:
-        return large
-    samples = sharp + left / (1 + (problem.noise / ALIASING) ** 2)
-    plain = replace(problem, small=samples - DETAIL_KEPT * sharp).interpolated()
-    return large + share * (plain - (1 - DETAIL_KEPT) * large)
 
 
 def as_judged(large: np.ndarray, problem: Decimated) -> Decimated:

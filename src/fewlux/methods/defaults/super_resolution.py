@@ -10,7 +10,7 @@ from fewlux.core.job import Job
 from fewlux.kernels.matching import Search
 from fewlux.methods.base import Summary
 from fewlux.methods.decimated import Decimated, Upscale, falling
-from fewlux.methods.defaults.aliasing import as_judged, hedged, hedged_if_aliased, without_ringing
+from fewlux.methods.defaults.aliasing import as_judged, hedged, without_ringing
 from fewlux.priors.base import Noisy, Prior
 from fewlux.priors.function import FunctionPrior
 from fewlux.priors.mixture import Mixture
@@ -113,7 +113,7 @@ def _network_estimate(guessed: bool, problem: Decimated, job: Job) -> np.ndarray
     linear = linear_estimate(problem.small, problem.sensing, problem.scale, problem.noise, guessed)
     detail = Network().upscale(linear.samples, problem.sigma, linear.description, VIEWS[job.effort], job)
     large = linear.large + enlarge(detail, problem.sensing, problem.scale, FINENESS)
-    return hedged_if_aliased(large, problem) if guessed else problem.fitted(large, NETWORK_ERROR)
+    return large if guessed else problem.fitted(large, NETWORK_ERROR)
 
 
 def _by_groups(mixture: Mixture | None, problem: Decimated, job: Job) -> np.ndarray:

@@ -10,8 +10,9 @@ torch = pytest.importorskip("torch")
 
 def test_the_shipped_graph_is_the_network_that_was_trained_and_it_has_learnt():
     from fewlux.training.crops import Crops
+    from fewlux.training.networks import Upscaler
     from fewlux.training.optimising import stacked
-    from fewlux.training.upscaling import Upscaler, upscaling_example
+    from fewlux.training.upscaling import upscaling_example
 
     random, crops = np.random.default_rng(0), Crops([[np.float32(astronaut().T / 255)]], [1])
     samples, sigma, description, target, *_ = stacked([upscaling_example(random, crops) for _ in range(12)])

@@ -18,9 +18,8 @@ from fewlux.core.archive import SHIPPED
 from fewlux.priors.network import IN_EIGHT_BITS, Weights, shipped_weights
 from fewlux.training.crops import Crops, synthetic
 from fewlux.training.films import render_example
-from fewlux.training.networks import Denoiser, Inpainter, RenderDenoiser
+from fewlux.training.networks import Denoiser, Inpainter, RenderDenoiser, Upscaler
 from fewlux.training.optimising import Example, stacked
-from fewlux.training.upscaling import Upscaler
 
 CALIBRATION_EXAMPLES = 200
 # Of each layer's values, this percentage sets the range of its integers. The rest would waste their steps.

@@ -9,7 +9,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from fewlux.priors.network import FINENESS
+from fewlux.solvers.enlarging import FREQUENCIES
+
 WIDTHS = (32, 64, 128)
+# The blur and the scale reach the upscaler as this many numbers.
+CODE = 16
 
 
 def _convolution(inputs: int, outputs: int, side: int = 3, stride: int = 1) -> nn.Conv2d:
@@ -181,3 +186,37 @@ class RenderDenoiser(nn.Module):
         planes += [4 * share - 2, mean[:, 1:2].clamp(max=4) - 1, 3 * (contrast[:, 1:2] - 1)]
         answer = self.body(torch.cat(planes, 1))
         return tones - _colours(_noise(answer, detail, sigma, scale) + sigma * answer[:, 6:] * painted)
+
+
+class Upscaler(nn.Module):
+    """What a linear estimate of three principal components lacks, at `FINENESS` squared places a sample."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        fine, coarse = WIDTHS[:2]
+        self.choice = nn.Sequential(nn.Linear(len(FREQUENCIES) + 2, 32), nn.ReLU(), nn.Linear(32, CODE))
+        self.head = _convolution(7, fine)
+        self.stages = nn.ModuleList(
+            nn.ModuleList(ResidualBlock(width, CODE) for _ in range(depth))
+            for width, depth in ((fine, 2), (coarse, 2), (fine, 4))
+        )
+        self.down = _convolution(fine, coarse, 2, 2)
+        self.up = _convolution(coarse, 4 * fine, 1)
+        self.tail = _silent(_convolution(fine, 3 * FINENESS**2))
+
+    def forward(self, samples: Tensor, sigma: Tensor, description: Tensor) -> Tensor:
+        detail = samples - local_mean(samples, 2)
+        contrast = (local_mean((detail * detail).sum(1, keepdim=True), 4) + 1e-14).sqrt()
+        # The plane of ones shows the network where the image ends.
+        planes = torch.cat([detail / contrast, 3 * sigma / (contrast + sigma), torch.ones_like(contrast)], 1)
+        code = self.choice(description)[:, :, None, None]
+
+        def stage(number: int, features: Tensor) -> Tensor:
+            for block in self.stages[number].children():
+                features = block(features, code)
+            return features
+
+        fine = stage(0, self.head(planes.contiguous(memory_format=torch.channels_last)))
+        coarse = stage(1, self.down(fine))
+        fine = stage(2, fine + functional.pixel_shuffle(self.up(coarse), 2))
+        return functional.pixel_shuffle(0.5 * contrast * self.tail(fine), FINENESS)

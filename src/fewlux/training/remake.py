@@ -18,10 +18,10 @@ from fewlux.priors.network import shipped_weights
 from fewlux.training.crops import Crops, pyramid, synthetic
 from fewlux.training.examples import denoising_example, inpainting_example
 from fewlux.training.films import render_example
-from fewlux.training.networks import Denoiser, Inpainter, RenderDenoiser
+from fewlux.training.networks import Denoiser, Inpainter, RenderDenoiser, Upscaler
 from fewlux.training.noise_regression import NoiseRegression, regression_example, regression_loss
 from fewlux.training.optimising import Example, Trainer, log_squared_error, stacked
-from fewlux.training.upscaling import Upscaler, upscaling_example
+from fewlux.training.upscaling import upscaling_example
 
 # Every eighteenth photograph is left out, to score the training and to tune on.
 HELD_OUT = slice(5, None, 18)

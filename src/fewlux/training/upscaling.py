@@ -1,28 +1,23 @@
-"""The upscaling network, and the examples that it learns from."""
+"""The examples that the upscaling network learns from."""
 
 from functools import cache
 from math import ceil
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from scipy.ndimage import gaussian_filter
-from torch import Tensor, nn
-from torch.nn import functional
 
 from fewlux.core.channels import principal_axes, rotate
 from fewlux.priors.network import FINENESS, padded
 from fewlux.sensing.downsampling import Downsampling
 from fewlux.sensing.footprints import Degradation, Profile, cubic
-from fewlux.solvers.enlarging import FREQUENCIES, cubic_matrices, linear_estimate
+from fewlux.solvers.enlarging import cubic_matrices, linear_estimate
 from fewlux.training import detectors
 from fewlux.training.crops import Crops
-from fewlux.training.networks import ResidualBlock, _convolution, _silent, local_mean
 from fewlux.training.optimising import Example
 from fewlux.training.scenes import log_uniform
 
-FINE, COARSE, CODE = 32, 64, 16
 # An example's side, in samples.
 SIDE = 36
 SCALES = {1.25: 0.03, 1.5: 0.05, 2: 0.38, 2.5: 0.04, 3: 0.34, 4: 0.16}
@@ -38,39 +33,6 @@ RESIZES = {
     "point lanczos": 0.1,
     "point box": 0.08,
 }
-
-
-class Upscaler(nn.Module):
-    """What a linear estimate of three principal components lacks, at `FINENESS` squared places a sample."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.choice = nn.Sequential(nn.Linear(len(FREQUENCIES) + 2, 32), nn.ReLU(), nn.Linear(32, CODE))
-        self.head = _convolution(7, FINE)
-        self.stages = nn.ModuleList(
-            nn.ModuleList(ResidualBlock(width, CODE) for _ in range(depth))
-            for width, depth in ((FINE, 2), (COARSE, 2), (FINE, 4))
-        )
-        self.down = _convolution(FINE, COARSE, 2, 2)
-        self.up = _convolution(COARSE, 4 * FINE, 1)
-        self.tail = _silent(_convolution(FINE, 3 * FINENESS**2))
-
-    def forward(self, samples: Tensor, sigma: Tensor, description: Tensor) -> Tensor:
-        detail = samples - local_mean(samples, 2)
-        contrast = (local_mean((detail * detail).sum(1, keepdim=True), 4) + 1e-14).sqrt()
-        # The plane of ones shows the network where the image ends.
-        planes = torch.cat([detail / contrast, 3 * sigma / (contrast + sigma), torch.ones_like(contrast)], 1)
-        code = self.choice(description)[:, :, None, None]
-
-        def stage(number: int, features: Tensor) -> Tensor:
-            for block in self.stages[number].children():
-                features = block(features, code)
-            return features
-
-        fine = stage(0, self.head(planes.contiguous(memory_format=torch.channels_last)))
-        coarse = stage(1, self.down(fine))
-        fine = stage(2, fine + functional.pixel_shuffle(self.up(coarse), 2))
-        return functional.pixel_shuffle(0.5 * contrast * self.tail(fine), FINENESS)
 
 
 def _filter(name: str, width: float) -> Profile:

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,7 @@ from fewlux.sensing import Linear, Patterns
 
 EFFORTS = ("fast", "balanced", "best")
 # A call that takes less than this many seconds is made this many times more. The least time counts.
-BRIEF, REPEATS = 1.8, 2
+BRIEF, REPEATS = 2.5, 3
 # ONNX Runtime has no such setting, so the networks still use all that the CPU has.
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
@@ -147,20 +147,27 @@ RATIOS = {
 }
 
 
-def least_time(call):
-    first = timed(call)[1]
-    return min([first, *(timed(call)[1] for _ in range(REPEATS * (first < BRIEF)))])
+def least_times(*clocks):
+    """The clocks take turns, so that a slow spell of the machine falls on them alike."""
+    rounds = [[clock() for clock in clocks]]
+    rounds += [[clock() for clock in clocks] for _ in range(REPEATS * (max(rounds[0]) < BRIEF))]
+    return np.min(rounds, axis=0)
+
+
+def clock_of(call):
+    return lambda: timed(call)[1]
 
 
 def serve():
     """Answer each line, the name of a case, with its figure. The first call of a task loads its kernels."""
     for case in (*DEFAULTS.values(), *GROWING.values()):
         case((64, 64))()
+    clock = lru_cache(1)(lambda name: clock_of(TIMES[name]()))
     for name in map(str.strip, sys.stdin):
         if name in TIMES:
-            print(least_time(TIMES[name]()), flush=True)
+            print(clock(name)(), flush=True)
         else:
-            print(np.divide(*(least_time(case()) for case in RATIOS[name])), flush=True)
+            print(np.divide(*least_times(*(clock_of(case()) for case in RATIOS[name]))), flush=True)
 
 
 def _through_library(environments):
@@ -179,13 +186,14 @@ def _through_library(environments):
             "cwd": ROOT / "benchmarks",
         }
         servers = [stack.enter_context(subprocess.Popen(words, env=each, **options)) for each in environments]
-        return {name: [ask(server, name) for server in servers] for name in TIMES | RATIOS}
+        times = {name: least_times(*(partial(ask, server, name) for server in servers)) for name in TIMES}
+        return times | {name: [ask(server, name) for server in servers] for name in RATIOS}
 
 
-def _through_command(environment, folder):
-    def command(line, **more):
-        words, variables = [*COMMAND, *line.split()], environment | more
-        return partial(subprocess.run, words, env=variables, cwd=folder, check=True, capture_output=True)
+def _through_command(environments, folder):
+    def clocks(line, **more):
+        run = partial(subprocess.run, [*COMMAND, *line.split()], cwd=folder, check=True, capture_output=True)
+        return [clock_of(partial(run, env=each | more)) for each in environments]
 
     small = colour((64, 64))
     known = np.uint8(255) * random_mask((64, 64), 0.2)
@@ -198,10 +206,13 @@ def _through_command(environment, folder):
         fewlux.write(Path(folder, f"{name}.png"), image)
     times = {}
     for line in COMMANDS:
-        command(line)()
-        times[f"the command `{line.split()[0]}`, 64x64"] = least_time(command(line))
+        # The first run may have to compile.
+        for clock in clocks(line):
+            clock()
+        times[f"the command `{line.split()[0]}`, 64x64"] = least_times(*clocks(line))
+    # The cache is by the source's folder, so neither checkout finds the other's kernels.
     return times | {
-        "the first `demo`, compiling": timed(command("demo", NUMBA_CACHE_DIR=f"{folder}/cache"))[1]
+        "the first `demo`, compiling": least_times(*clocks("demo", NUMBA_CACHE_DIR=f"{folder}/cache"))
     }
 
 
@@ -217,13 +228,8 @@ def _against_older(settings):
     environments = [
         settings | {"PYTHONPATH": str(Path(source).resolve())} for source in (older, ROOT / "src")
     ]
-    commands = []
-    for environment in environments:
-        with tempfile.TemporaryDirectory() as folder:
-            commands.append(_through_command(environment, folder))
-    figures = {name: [each[name] for each in commands] for name in commands[0]} | _through_library(
-        environments
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        figures = _through_command(environments, folder) | _through_library(environments)
     times = [
         [name, f"{then:.3f}", f"{now:.3f}", f"{then / now:.2f}x"]
         for name, (then, now) in figures.items()

@@ -202,3 +202,13 @@ def test_white_noise_of_one_level_is_found_in_radiance_too(colour, score):
     result = fewlux.denoise(noisy, domain="radiance", full_output=True)
     assert result.noise == pytest.approx(20, rel=0.1)
     assert score(colour, result.image) > score(colour, fewlux.denoise(noisy)) - 0.3
+
+
+@pytest.mark.parametrize("edge", range(56, 96, 8))
+def test_what_is_lit_keeps_its_light_beside_a_black_surround(edge):
+    wall = np.zeros((96, 160))
+    wall[:, edge:] = 0.3
+    wall[8:24, 8:24] = 100
+    noisy = wall * np.random.default_rng(0).gamma(64, 1 / 64, wall.shape)
+    clean = fewlux.denoise(noisy, domain="radiance")
+    assert clean[:, edge + 2 :].mean(axis=0) == pytest.approx(0.3, rel=0.05)

@@ -14,6 +14,8 @@ from fewlux.priors.network import Network
 TURNS = {"fast": 1, "balanced": 1, "best": 8}
 # Light is conserved over this many cells of this side.
 CELLS, CELL = 7, 8
+# A cell's gain reaches the cells beside it by these shares, so their room counts too.
+INTERPOLATION = 1 / 8, 6 / 8, 1 / 8
 ROUNDS = 2
 
 
@@ -53,7 +55,8 @@ def _with_light_of(linear: np.ndarray, estimate: np.ndarray) -> np.ndarray:
     for _ in range(ROUNDS):
         height = estimate / (most + np.float32(1e-20))
         room = estimate * height * (1 - height)
-        lost, able = (filtered(cell_sums(each, CELL), taps, "reflect") for each in (linear - estimate, room))
+        lost = filtered(cell_sums(linear - estimate, CELL), taps, "reflect")
+        able = filtered(cell_sums(room, CELL), np.convolve(taps, INTERPOLATION), "reflect")
         gain = filtered(lost / (able + np.float32(1e-20)), taps, "reflect")
         change = room * from_cells(gain, CELL, estimate.shape)
         estimate = (estimate + change.clip(-estimate / 2, estimate)).clip(least, most)

@@ -80,8 +80,8 @@ def _clean(random: Generator, crops: Crops, side: int) -> np.ndarray:
 
 def _pixel_art(random: Generator, crops: Crops, sensing: Downsampling) -> tuple[np.ndarray, np.ndarray]:
     """A picture in a few flat colours whose samples are squares, and those samples."""
-    step, levels = random.integers(1, 5), random.integers(1, 8)
-    art = np.round(_clean(random, crops, step * SIDE)[:, ::step, ::step] * levels) / np.float32(levels)
+    step, levels = int(random.integers(1, 5)), int(random.integers(1, 8))
+    art = np.round(_clean(random, crops, step * SIDE)[:, ::step, ::step] * levels) / levels
     nearest = np.abs(np.arange(sensing.shape[0])[:, None] - sensing.centres[0]).argmin(axis=1)
     return art[:, nearest][:, :, nearest], art
 

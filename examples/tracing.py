@@ -27,9 +27,7 @@ class Tracer:
             sampler.seed(int(self.random.integers(2**31)), len(part) * samples)
             rows, columns = (mi.Float(axis.repeat(samples)) for axis in part.T)
             spots = (mi.Point2f(columns, rows) + sampler.next_2d()) / mi.ScalarPoint2f(self.shape[::-1])
-            channels = shade(
-                self.sensor.sample_ray_differential(0, 0.5, spots, sampler.next_2d())[0], sampler
-            )
+            channels = shade(self.sensor.sample_ray(0, 0.5, spots, sampler.next_2d())[0], sampler)
             dr.eval(channels)
             means.append(np.stack([c.numpy().reshape(-1, samples).mean(axis=1) for c in channels], axis=1))
         return np.concatenate(means)
@@ -47,8 +45,9 @@ class Tracer:
 
         def first_hit(rays, sampler):
             hit = self.scene.ray_intersect(rays)
-            albedo = hit.bsdf().eval_diffuse_reflectance(hit, hit.is_valid())
-            return [*dr.minimum(albedo, 1), *dr.select(hit.is_valid(), hit.sh_frame.n, 0)]
+            surface = hit.bsdf().eval_features(hit, hit.is_valid())
+            albedo = surface.diffuse_albedo + surface.specular_reflectance + surface.specular_transmittance
+            return [*albedo, *dr.select(hit.is_valid(), hit.sh_frame.n, 0)]
 
         even = {"type": "ldsampler", "sample_count": samples}
         layers = self._means(first_hit, np.ones(self.shape, bool), samples, even).reshape(*self.shape, 6)

@@ -46,7 +46,7 @@ def scene_path(frames: np.ndarray, sampled: np.ndarray) -> np.ndarray:
         # What motion is left must be steady, above all in a gap, so velocities are whole and lasting.
         if (np.abs(span * velocity) > FASTEST * np.array(frames.shape[1:])).any():
             velocity = still
-        for other in (still, np.fix(_likeliest_shift(*pair) / span).astype(int)):
+        for other in (still, np.trunc(_likeliest_shift(*pair) / span).astype(int)):
             if _difference(*pair, span * other) < STEADINESS * _difference(*pair, span * velocity):
                 velocity = other
         velocities[earlier + 1 : later + 1] = velocity

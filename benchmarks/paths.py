@@ -22,7 +22,7 @@ from fewlux.sensing import Linear, Patterns
 EFFORTS = ("fast", "balanced", "best")
 # A call that takes less than this many seconds is made this many times more. The least time counts.
 BRIEF, REPEATS = 2.5, 3
-# ONNX Runtime has no such setting, so the networks still use all that the CPU has.
+# ONNX Runtime has no such setting, so the networks still use all that the processor has.
 AVX2 = {
     "NUMBA_CPU_NAME": "haswell",
     "NUMBA_CPU_FEATURES": "+avx2,+fma,+f16c,+bmi,+bmi2",
@@ -162,6 +162,8 @@ def serve():
     """Answer each line, the name of a case, with its figure. The first call of a task loads its kernels."""
     for case in (*DEFAULTS.values(), *GROWING.values()):
         case((64, 64))()
+    for case in DEFAULTS.values():
+        case(USUAL, effort="fast")()
     clock = lru_cache(1)(lambda name: clock_of(TIMES[name]()))
     for name in map(str.strip, sys.stdin):
         if name in TIMES:

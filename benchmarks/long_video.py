@@ -2,7 +2,7 @@
 
     python benchmarks/long_video.py
 
-FEWLUX_FRAMES (``48,144``) and FEWLUX_EFFORT (``fast``) choose the lengths and the effort.
+FEWLUX_FRAMES (``48,300``) and FEWLUX_EFFORT (``fast``) choose the lengths and the effort.
 """
 
 import os
@@ -16,7 +16,7 @@ from skimage.transform import resize
 
 from fewlux.io import outline_of, writing
 
-LENGTHS = [int(count) for count in os.environ.get("FEWLUX_FRAMES", "48,144").split(",")]
+LENGTHS = [int(count) for count in os.environ.get("FEWLUX_FRAMES", "48,300").split(",")]
 EFFORT = os.environ.get("FEWLUX_EFFORT", "fast")
 HEIGHT, WIDTH, RATE = 720, 1280, 0.6
 

@@ -86,7 +86,7 @@ def points():
                 for tool in TOOLS.values()
             ),
         ]
-        for name, cases in scans(12)
+        for name, cases in scans(24)
     ]
     return table(["scan, samples a pixel", *TOOLS], rows)
 

@@ -20,7 +20,7 @@ from fewlux.priors.base import Noisy
 from fewlux.tiling.plan import TilePlan
 
 ARCHITECTURES = ("denoiser", "inpainter")
-# A graph that holds its weights and works on integers. It takes half the time, for a quarter of a dB.
+# A graph that holds its weights and works on integers. It takes half the time, for up to a quarter of a dB.
 IN_EIGHT_BITS = "render-denoiser-fast"
 # The networks halve the resolution three times.
 STRIDE = 8

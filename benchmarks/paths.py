@@ -162,6 +162,7 @@ def serve():
     """Answer each line, the name of a case, with its figure. The first call of a task loads its kernels."""
     for case in (*DEFAULTS.values(), *GROWING.values()):
         case((64, 64))()
+    # A larger image at `fast` takes kernels that a small one does not.
     for case in DEFAULTS.values():
         case(USUAL, effort="fast")()
     clock = lru_cache(1)(lambda name: clock_of(TIMES[name]()))
